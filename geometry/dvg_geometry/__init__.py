@@ -1,0 +1,1 @@
+"""Poses, motions, frames, cameras and the description of a vehicle."""

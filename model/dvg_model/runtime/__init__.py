@@ -1,0 +1,1 @@
+"""Runs a policy bundle on ONNX Runtime."""

@@ -1,0 +1,34 @@
+"""int8 matrix products for a CPU."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+MICROSOFT = "com.microsoft"
+
+
+def quantise(model: onnx.ModelProto, wanted: Callable[[str], bool]) -> None:
+    """Replace each `x @ weight + bias` whose weight's name is wanted with one fused int8 node.
+
+    Weights get a scale for each output column. Activations get one scale a call, found at run time.
+    """
+    graph = model.graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    products = {n.output[0]: n for n in graph.node if n.op_type == "MatMul" and wanted(n.input[1])}
+    nodes, replaced = [], set()
+    for node in graph.node:
+        if node.op_type == "Add" and node.input[0] in products:
+            source, weight = products[node.input[0]].input
+            replaced.add(weight)
+            inputs = [source, f"{weight}.int8", f"{weight}.scale", "", node.input[1]]
+            nodes.append(helper.make_node("DynamicQuantizeMatMul", inputs, list(node.output), domain=MICROSOFT))
+        elif node.output[0] not in products:
+            nodes.append(node)
+    for name in sorted(replaced):
+        values = numpy_helper.to_array(constants.pop(name))
+        scale = np.maximum(np.abs(values).max(axis=0), np.float32(1e-12)) / np.float32(127)
+        for suffix, array in (("int8", np.round(values / scale).astype(np.int8)), ("scale", scale)):
+            constants[f"{name}.{suffix}"] = numpy_helper.from_array(array, f"{name}.{suffix}")
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, list(constants.values())))

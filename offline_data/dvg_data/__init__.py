@@ -1,0 +1,1 @@
+"""Offline tools for video and datasets."""

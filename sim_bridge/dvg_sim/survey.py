@@ -1,0 +1,41 @@
+"""A scene seen from above: the height of its ground, and the room between the things that stand on it."""
+
+import numpy as np
+from scipy import ndimage
+
+from dvg_geometry.arrays import Array
+from dvg_geometry.frames import camera_rotation
+from dvg_geometry.pose import Pose
+from dvg_sim.renderer import Renderer
+
+CELL_M = 0.25
+LOW_M = 2.0  # anything lower is flown over
+CLEAR_AHEAD_M = 12.0
+
+
+class Survey:
+    def __init__(self, renderer: Renderer, radius_m: float) -> None:
+        self._radius_m = radius_m
+        pixels = round(2 * radius_m / CELL_M)
+        ground, top = (renderer.heights(radius_m, pixels, ground_only) for ground_only in (True, False))
+        self._ground_m = ndimage.uniform_filter(ground, round(5 / CELL_M))
+        self._room_m = CELL_M * ndimage.distance_transform_edt(top - ground < LOW_M)
+
+    def ground_m(self, xy: Array) -> Array:
+        return self._sample(self._ground_m, xy)
+
+    def room_m(self, xy: Array) -> Array:
+        """The level distance to the nearest tree, building or post."""
+        return self._sample(self._room_m, xy)
+
+    def random_start(self, rng: np.random.Generator, height_m: float, pitch_rad: float) -> Pose:
+        """Anywhere in the middle of the scene and any heading, with 3 m of room that goes on for 12 m ahead."""
+        while True:
+            xy, yaw_rad = rng.uniform(-0.5, 0.5, 2) * self._radius_m, rng.uniform(-np.pi, np.pi)
+            ahead = xy + np.outer(np.linspace(0, CLEAR_AHEAD_M, 13), (np.cos(yaw_rad), np.sin(yaw_rad)))
+            if self.room_m(ahead).min() > 3:
+                return Pose(np.append(xy, self.ground_m(xy) + height_m), camera_rotation(yaw_rad, pitch_rad))
+
+    def _sample(self, grid: Array, xy: Array) -> Array:
+        cells = (xy.reshape(-1, 2).T[::-1] + self._radius_m) / CELL_M - 0.5
+        return ndimage.map_coordinates(grid, cells, order=1, mode="nearest").reshape(xy.shape[:-1])
