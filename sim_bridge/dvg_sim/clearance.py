@@ -35,7 +35,9 @@ def _nearest(point: Array, boxes: Array, matrices: Array, meshes: Array, mesh_fa
     bounds = np.zeros(len(boxes))
     for instance in range(len(boxes)):
         for axis in range(3):
-            bounds[instance] += max(boxes[instance, 0, axis] - point[axis], point[axis] - boxes[instance, 1, axis], 0.0) ** 2
+            bounds[instance] += (
+                max(boxes[instance, 0, axis] - point[axis], point[axis] - boxes[instance, 1, axis], 0.0) ** 2
+            )
     best = np.inf
     for _ in range(len(boxes)):
         instance = int(bounds.argmin())

@@ -28,12 +28,16 @@ class Survey:
         """The level distance to the nearest tree, building or post."""
         return self._sample(self._room_m, xy)
 
-    def random_start(self, rng: np.random.Generator, height_m: float, pitch_rad: float) -> Pose:
-        """Anywhere in the middle of the scene and any heading, with 3 m of room that goes on for 12 m ahead."""
+    def random_start(self, rng: np.random.Generator, height_m: float, pitch_rad: float, tight: bool = False) -> Pose:
+        """Anywhere in the middle of the scene, at any heading.
+
+        It has 3 m of room that goes on for 12 m ahead or, if `tight`, something in the way.
+        """
         while True:
             xy, yaw_rad = rng.uniform(-0.5, 0.5, 2) * self._radius_m, rng.uniform(-np.pi, np.pi)
             ahead = xy + np.outer(np.linspace(0, CLEAR_AHEAD_M, 13), (np.cos(yaw_rad), np.sin(yaw_rad)))
-            if self.room_m(ahead).min() > 3:
+            room_m = self.room_m(ahead)
+            if (room_m[0] > 1.2 and room_m[:8].min() < 1) if tight else room_m.min() > 3:
                 return Pose(np.append(xy, self.ground_m(xy) + height_m), camera_rotation(yaw_rad, pitch_rad))
 
     def _sample(self, grid: Array, xy: Array) -> Array:

@@ -17,8 +17,8 @@ from dvg_model.runtime.quantise import MICROSOFT, quantise
 WIDTH, HEADS, LAYERS, PATCH = 384, 6, 12, 14
 SPECIAL_TOKENS = 5  # the class token and four registers
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-# In this layer's MLP one register reaches thirty times any patch, and would set the int8 scale for them all.
-REGISTER_OUTLIER_LAYER = 4
+# These products meet outliers that one int8 scale cannot hold: in layer 4, a register at thirty times any patch.
+KEPT_IN_FP32 = ("encoder.layer.0.mlp.fc2", "encoder.layer.4.mlp.fc2")
 
 
 def build_backbone(
@@ -43,7 +43,7 @@ def build_backbone(
         ir_version=9,
     )
     if int8:
-        quantise(model, lambda name: name.startswith("encoder."))
+        quantise(model, lambda name: name.startswith("encoder.") and not name.startswith(KEPT_IN_FP32))
     return model
 
 
@@ -67,14 +67,11 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(values.astype("f4" if values.dtype.kind == "f" else "i8"), name))
         return name
 
-    def nodes_of(self, kind: str, inputs: tuple[str | Array, ...], outputs: int, **attributes: Any) -> list[str]:
-        names = [f"{kind}.{len(self.nodes)}.{index}" for index in range(outputs)]
-        sources = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        self.nodes.append(helper.make_node(kind, sources, names, **attributes))
-        return names
-
     def node(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
-        return self.nodes_of(kind, inputs, 1, **attributes)[0]
+        name = f"{kind}.{len(self.nodes)}"
+        sources = [item if isinstance(item, str) else self.constant(item) for item in inputs]
+        self.nodes.append(helper.make_node(kind, sources, [name], **attributes))
+        return name
 
     def linear(self, source: str, weight: Array, bias: Array, name: str) -> str:
         return self.node("Add", self.node("MatMul", source, self.constant(weight, name)), bias)
@@ -91,7 +88,9 @@ class _Graph:
     def write(self, source: str, name: str, layer_scale: str) -> str:
         """A linear layer that adds to the stream, with its layer scale folded in."""
         onward = self.weights[f"{layer_scale}.lambda1"][:, None] * self.spread
-        return self.linear(source, self.weights[f"{name}.weight"].T @ onward, self.weights[f"{name}.bias"] @ onward, name)
+        return self.linear(
+            source, self.weights[f"{name}.weight"].T @ onward, self.weights[f"{name}.bias"] @ onward, name
+        )
 
     def embed(self, patches: tuple[int, int]) -> str:
         weights = {name.removeprefix("embeddings."): values for name, values in self.weights.items()}
@@ -112,19 +111,14 @@ class _Graph:
     def block(self, tokens: str, layer: int) -> str:
         at = f"encoder.layer.{layer}."
         normalised = self.normalise(tokens)
-        projected = [self.read(normalised, at + "norm1", f"{at}attention.attention.{n}") for n in ("query", "key", "value")]
+        projected = [
+            self.read(normalised, at + "norm1", f"{at}attention.attention.{n}") for n in ("query", "key", "value")
+        ]
         attended = self.node("MultiHeadAttention", *projected, num_heads=HEADS, domain=MICROSOFT)
         tokens = self.node("Add", tokens, self.write(attended, at + "attention.output.dense", at + "layer_scale1"))
 
-        groups = [self.normalise(tokens)]
-        if layer == REGISTER_OUTLIER_LAYER:
-            spans = ((0, SPECIAL_TOKENS), (SPECIAL_TOKENS, 2**30))
-            groups = [self.node("Slice", groups[0], *np.array([[first], [last], [1]])) for first, last in spans]
-        updates = []
-        for group in groups:
-            hidden = self.node("Gelu", self.read(group, at + "norm2", at + "mlp.fc1"), domain=MICROSOFT)
-            updates.append(self.write(hidden, at + "mlp.fc2", at + "layer_scale2"))
-        return self.node("Add", tokens, self.node("Concat", *updates, axis=1) if len(updates) > 1 else updates[0])
+        hidden = self.node("Gelu", self.read(self.normalise(tokens), at + "norm2", at + "mlp.fc1"), domain=MICROSOFT)
+        return self.node("Add", tokens, self.write(hidden, at + "mlp.fc2", at + "layer_scale2"))
 
 
 def _bicubic(size: int, resized: int) -> Array:

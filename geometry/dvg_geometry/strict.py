@@ -1,0 +1,19 @@
+"""Frozen, checked settings and file contents."""
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Name the field, the rule and the value of the first few faults."""
+    faults = []
+    for fault in error.errors()[:3]:
+        field = ".".join(str(part) for part in fault["loc"])
+        rule = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        value = fault["input"]
+        shown = f" (got {value!r:.40})" if field and isinstance(value, str | int | float | None) else ""
+        faults.append(f"{field}: {rule}{shown}" if field else rule)
+    return "; ".join(faults)

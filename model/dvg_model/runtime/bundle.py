@@ -1,0 +1,57 @@
+"""A policy bundle: a folder with `bundle.json`, the ONNX graphs, their shared weights and a reference input."""
+
+import hashlib
+from pathlib import Path
+
+from dvg_geometry.errors import DvgError
+from dvg_model.runtime.backbone import Precision
+from dvg_model.runtime.description import Description, Network
+from dvg_model.runtime.stored import Stored, read_stored
+
+MANIFEST = "bundle.json"
+WEIGHTS = "weights.bin"
+REFERENCE = "reference.png"
+REPAIR = "copy the bundle again, or remake it with `dvg model export`"
+
+_SHIPPED = Path(__file__).parents[1] / "policies"
+
+
+class Manifest(Stored):
+    description: Description
+    precision: Precision
+    sha256: dict[str, str]
+    reference_motions: list[float]  # the second chunk after the reference image is shown twice
+
+
+def graph_names(network: Network) -> list[str]:
+    """`start` takes a shot's first image, `image` each later one, and `motion` one motion of variant C."""
+    return ["start", "image", "motion"] if network.variant == "C" else ["start", "image"]
+
+
+def hash_files(folder: Path, network: Network) -> dict[str, str]:
+    names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE]
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+
+
+def find_bundle(policy: str | Path) -> Path:
+    """The folder of a shipped policy's name, or of a path."""
+    shipped = sorted(folder.name for folder in _SHIPPED.iterdir())
+    folder = _SHIPPED / policy if policy in shipped else Path(policy).expanduser()
+    if not folder.is_dir():
+        raise DvgError(f"unknown policy {str(policy)!r}; give a bundle's folder or one of: {', '.join(shipped)}")
+    if not (folder / MANIFEST).exists():
+        raise DvgError(f"{folder} is not a policy bundle: it has no {MANIFEST}; make one with `dvg model export`")
+    return folder
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest, once every file has matched its hash."""
+    manifest = read_stored(Manifest, folder / MANIFEST, REPAIR)
+    try:
+        found = hash_files(folder, manifest.description.network)
+    except OSError as error:
+        raise DvgError(f"the bundle {folder} is damaged ({error.strerror}: {error.filename}); {REPAIR}") from error
+    for name, digest in found.items():
+        if manifest.sha256.get(name) != digest:
+            raise DvgError(f"the bundle {folder} is damaged ({name} does not match its hash); {REPAIR}")
+    return manifest

@@ -1,0 +1,24 @@
+"""ONNX Runtime sessions."""
+
+from pathlib import Path
+
+from dvg_geometry.errors import DvgError
+
+try:
+    import onnxruntime
+except ImportError as error:
+    raise DvgError(f"ONNX Runtime is missing ({error}); install dvg with its `cpu` or `gpu` extra") from error
+
+
+def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning threads would take a core from the guard.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Without VNNI, x86's fastest int8 product saturates. This picks an exact one there.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise DvgError(f"ONNX Runtime cannot load {path} ({error}); delete it and make it again") from error

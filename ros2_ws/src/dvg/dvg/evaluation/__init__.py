@@ -1,0 +1,1 @@
+"""Flights on a stepped clock, in one process: benchmarks and demonstrations."""
