@@ -43,8 +43,8 @@ def imitate(
     first = network.embed_image[0]
     assert isinstance(first, nn.Linear)
     with torch.no_grad():  # fold the standardisation in, so that the network takes raw features like any other
-        first.weight *= feature_gain
-        first.bias -= first.weight @ feature_mean
+        first.weight.mul_(feature_gain)
+        first.bias.sub_(first.weight @ feature_mean)
     return network.eval(), normalisation
 
 
@@ -66,7 +66,9 @@ def _optimiser(network: DVGFormer, step_count: int) -> Callable[[Tensor, int], N
     """Muon on the hidden matrices and Adam on the rest, with a short warm-up and linear decay."""
     hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
     optimisers = [
-        torch.optim.Muon([p for p in network.parameters() if p in hidden], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(
+            [p for p in network.parameters() if p in hidden], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
+        ),
         torch.optim.Adam([p for p in network.parameters() if p not in hidden]),
     ]
 

@@ -8,8 +8,6 @@ from numba import njit
 from dvg_geometry.arrays import Array
 from dvg_sim.baked import BakedScene
 
-CRASH_CLEARANCE_M = 0.5
-
 
 class Clearance:
     def __init__(self, scene: BakedScene) -> None:

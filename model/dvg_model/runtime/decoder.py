@@ -16,7 +16,9 @@ class Decoder:
     def __init__(self, folder: Path, network: Network, threads: int) -> None:
         self._network = network
         self._buffers: dict[str, Array] = {}
-        self._graphs = {name: self._bind(open_session(folder / f"{name}.onnx", threads)) for name in graph_names(network)}
+        self._graphs = {
+            name: self._bind(open_session(folder / f"{name}.onnx", threads)) for name in graph_names(network)
+        }
 
     def read_image(self, frame: int, **inputs: Array | int) -> Array:
         """Append an image, and return what is predicted after it: five motions from B, or the first from C.
@@ -46,7 +48,9 @@ class Decoder:
         session.run_with_iobinding(binding)
         return self._buffers["prediction"].reshape(-1, 6).copy()
 
-    def _bind(self, session: onnxruntime.InferenceSession) -> tuple[onnxruntime.InferenceSession, onnxruntime.IOBinding]:
+    def _bind(
+        self, session: onnxruntime.InferenceSession
+    ) -> tuple[onnxruntime.InferenceSession, onnxruntime.IOBinding]:
         binding = session.io_binding()
         kinds = {"tensor(float)": np.float32, "tensor(int32)": np.int32, "tensor(int64)": np.int64}
         for ports, bind in ((session.get_inputs(), binding.bind_input), (session.get_outputs(), binding.bind_output)):

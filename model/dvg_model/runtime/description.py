@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from dvg_geometry.arrays import Array
+from dvg_geometry.errors import DvgError
 from dvg_geometry.strict import Strict
 
 Style = Literal["steady", "fpv"]
@@ -66,6 +67,12 @@ class StyleScale(Strict):
     def speed_mps(self) -> float:
         return self.metres_per_unit * self.units_per_step * MOTION_RATE_HZ
 
+    def in_metres(self, motions: Array) -> Array:
+        return motions * np.repeat([self.metres_per_unit, 1], 3)
+
+    def in_units(self, motions: Array) -> Array:
+        return motions / np.repeat([self.metres_per_unit, 1], 3)
+
 
 class Description(Strict):
     network: Network
@@ -73,6 +80,11 @@ class Description(Strict):
     motion: Normalisation
     styles: dict[Style, StyleScale]
     provenance: str
+
+    def scale(self, style: Style) -> StyleScale:
+        if style not in self.styles:
+            raise DvgError(f"this policy has no style {style!r}; choose one of: {', '.join(self.styles)}")
+        return self.styles[style]
 
     @model_validator(mode="after")
     def _sizes(self) -> "Description":

@@ -43,7 +43,10 @@ class Policy:
         folder = find_bundle(bundle_dir)
         manifest = read_manifest(folder)
         policy = cls(folder, manifest.description, manifest.precision, threads)
-        motions, expected = policy.reference_motions(folder), np.resize(manifest.reference_motions, (MOTIONS_PER_IMAGE, 6))
+        motions, expected = (
+            policy.reference_motions(folder),
+            np.resize(manifest.reference_motions, (MOTIONS_PER_IMAGE, 6)),
+        )
         error = np.abs((motions - expected) / manifest.description.motion.std).max()
         if not error <= REFERENCE_TOLERANCE[manifest.precision]:
             raise DvgError(f"the bundle {folder} does not give its reference output (off by {error:.2g}); {REPAIR}")
@@ -62,7 +65,9 @@ class Policy:
         if style not in STYLES:
             raise ValueError(f"unknown style {style!r}; choose one of: {', '.join(STYLES)}")
         shape = (self._network.width,)
-        self._noise = np.random.default_rng(seed).standard_normal(shape) if noise is None else _checked("noise", noise, shape)
+        self._noise = (
+            np.random.default_rng(seed).standard_normal(shape) if noise is None else _checked("noise", noise, shape)
+        )
         self._style = STYLES.index(style)
         self._window: list[_Frame] = []
         self._predicted = np.zeros((MOTIONS_PER_IMAGE, 6))
@@ -90,7 +95,9 @@ class Policy:
             if self._window and vector[3:] @ self._window[-1].pose.vector()[3:] < 0:
                 vector[3:] *= -1
             return Pose.from_vector(vector)
-        return self._window[-1].pose.moved(previous) if self._window and self._network.motion_tokens else Pose.identity()
+        return (
+            self._window[-1].pose.moved(previous) if self._window and self._network.motion_tokens else Pose.identity()
+        )
 
     def _read(self, index: int) -> Array:
         frame = self._window[index]

@@ -5,7 +5,7 @@ from pathlib import Path
 from dvg_geometry.errors import DvgError
 
 try:
-    import onnxruntime
+    import onnxruntime as onnxruntime
 except ImportError as error:
     raise DvgError(f"ONNX Runtime is missing ({error}); install dvg with its `cpu` or `gpu` extra") from error
 

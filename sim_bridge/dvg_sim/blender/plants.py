@@ -20,7 +20,7 @@ def broadleaf(rng: np.random.Generator, leaf_colour: Array) -> list[Shape]:
     centres[:, :2] *= np.sqrt(1.05 - rise[:, None] ** 2)
     sizes = spread * rng.uniform(0.48, 0.62, 7)
     colours = leaf_colour * rng.uniform(0.88, 1.12, (7, 1))
-    path = [(0, 0, -1), (0, 0, 0.6), (*rng.normal(0, 0.12, 2), 0.3 * height), crown]
+    path = np.array([(0, 0, -1), (0, 0, 0.6), (*rng.normal(0, 0.12, 2), 0.3 * height), crown])
     trunk = tube(path, (0.55, 0.28, 0.23, 0.12), 6, BARK)
     limbs = [tube([path[2], centre], (0.14, 0.06), 3, BARK) for centre in centres[:3]]
     clumps = list(zip(centres, sizes, colours, strict=True))

@@ -9,12 +9,18 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.camera import Pinhole
 from dvg_geometry.files import written_whole
 from dvg_model.runtime.backbone import Backbone
-from dvg_model.runtime.description import STYLES, Network
-from dvg_sim.expert import MANNERS, Steering, steer
+from dvg_model.runtime.description import STYLES, Network, StyleScale
+from dvg_sim.expert import MANNERS, STEP_S, Steering, steer
 from dvg_sim.look import Look
 from dvg_sim.world import World
 
 METRES_PER_UNIT = 0.5
+SCALES = {
+    style: StyleScale(
+        metres_per_unit=METRES_PER_UNIT, units_per_step=MANNERS[style].speed_mps * STEP_S / METRES_PER_UNIT
+    )
+    for style in STYLES
+}
 RATE_NOISE = np.array([0.25, 0.08, 0.06, 0.8])  # yaw, pitch and roll in rad/s, height in m/s
 PICTURE_SIZES = ((352, 198), (448, 252), (448, 252), (640, 360))
 
@@ -45,8 +51,7 @@ def _fly(world: World, rng: np.random.Generator) -> list[tuple[Array, Array]]:
     pose = survey.random_start(rng, rng.uniform(2.8, 7), rng.normal(-0.08, 0.08), tight)
     noise, careless, seen = np.zeros(4), False, []
     for _ in range(8 if tight else 24):
-        labels = np.array([steer(survey, pose, MANNERS[style]).motions(pose) for style in STYLES])
-        labels[..., :3] /= METRES_PER_UNIT
+        labels = np.array([SCALES[s].in_units(steer(survey, pose, MANNERS[s]).motions(pose)) for s in STYLES])
         seen.append((world.renderer.colour(camera, pose), labels))
 
         noise = 0.7 * noise + 0.71 * RATE_NOISE * rng.normal(size=4)

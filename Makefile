@@ -1,0 +1,56 @@
+# `make fly` and `make test` set up all that they need. Options for a flight go in ARGS: make fly ARGS="--scene town".
+
+UV := .tools/bin/uv
+BIN := .venv/bin
+ROS_VENV := .venv-ros
+PIP := -m pip install --quiet --disable-pip-version-check
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: fly test lint workspace system lock
+
+fly: .venv/demo.done
+	@$(BIN)/dvg fly $(ARGS)
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Beside an installed ROS. Humble and Jazzy are built against numpy 1. Blender gets a Python 3.11 of its own.
+workspace: | $(UV)
+	@python3 -c "import rclpy" 2>/dev/null || { echo "dvg: ROS is not set up; run: source /opt/ros/DISTRO/setup.bash" >&2; exit 1; }
+	python3 -m venv --system-site-packages $(ROS_VENV)
+	$(ROS_VENV)/bin/python $(PIP) "numpy<2" colcon-core colcon-ros colcon-bash --editable ".[cpu,sim]"
+	$(UV) venv --quiet --allow-existing --python 3.11 $(ROS_VENV)/blender
+	$(UV) pip install --quiet --python $(ROS_VENV)/blender --constraints requirements.lock bpy
+	cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
+	@echo "Now run: source ros2_ws/install/setup.bash && ros2 launch dvg fly.launch.py"
+
+system:
+	@sh tools/system-packages.sh
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --extra dev --python-version 3.11 --python-platform x86_64-manylinux_2_35 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
+
+$(UV): | system
+	python3 -m venv .tools
+	.tools/bin/python $(PIP) uv
+
+# bpy needs Python 3.11; uv finds one or fetches it.
+$(BIN)/python: | $(UV)
+	$(UV) venv --quiet --seed --allow-existing --python 3.11 .venv
+
+.venv/demo.done: pyproject.toml requirements.lock | $(BIN)/python system
+	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[demo]" --quiet
+	@touch $@
+
+# torch comes through pip, so that a pip configured for the CPU build saves gigabytes.
+.venv/dev.done: .venv/demo.done
+	$(BIN)/python $(PIP) --constraint requirements.lock torch
+	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[dev]" --quiet
+	@touch $@

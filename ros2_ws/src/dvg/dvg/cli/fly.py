@@ -1,0 +1,38 @@
+"""`dvg fly`."""
+
+from typing import Any
+
+import typer
+
+from dvg.settings import FIELDS, parse_settings
+
+
+def option(name: str, *flags: str) -> Any:
+    """A command's option, with the default and the help of the setting of that name."""
+    field = FIELDS[name]
+    return typer.Option(field.default, *flags, help=field.metadata["description"])
+
+
+def fly(
+    context: typer.Context,
+    connection: str = option("connection"),
+    sensors: str = option("sensors"),
+    takeoff: bool = option("takeoff", "--takeoff"),
+    vehicle: str = option("vehicle"),
+    scene: str = option("scene"),
+    policy: str = option("policy"),
+    style: str = option("style"),
+    pace: float | None = option("pace"),
+    seed: int = option("seed"),
+    duration: float = option("duration"),
+    out: str = option("out"),
+) -> None:
+    """Fly one simulated shot, and record its take."""
+    from dvg.graph import claim_ros_domain
+    from dvg.preparation import prepare
+    from dvg.supervisor import run_graph
+
+    settings = parse_settings(context.params)
+    claim_ros_domain()
+    prepare(settings)
+    raise typer.Exit(run_graph(settings))

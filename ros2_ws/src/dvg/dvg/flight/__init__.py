@@ -1,0 +1,1 @@
+"""Flight logic: values and a time in, values out. No ROS, MAVSDK or clock."""

@@ -1,0 +1,87 @@
+"""Turns a policy's chunks of motion into a smooth command at a chosen pace.
+
+A shot is slowed by stretching the model's clock: images are taken less often and each motion lasts longer, so the path
+keeps its shape.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from dvg.flight.guard import Command, top_speed_mps
+from dvg_geometry.arrays import Array
+from dvg_geometry.pose import Pose, PoseHistory
+from dvg_geometry.vehicle import Vehicle
+from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
+
+DEFAULT_PACE_MPS = 4.5
+BLEND_S = 0.16  # each of two lags in series
+EASE_S = 2.0
+SETTLE_S = 1.1  # the lag from here to the vehicle, which the end of a shot allows for
+MAX_CHUNK_LATENESS_S = 0.35
+STALLED_SHARE = 0.25
+
+
+def choose_pace(asked_mps: float | None, scale: StyleScale, vehicle: Vehicle) -> float:
+    """No faster than the policy's own speed, nor than the guard can stop from."""
+    return min(
+        asked_mps or min(DEFAULT_PACE_MPS, 0.85 * top_speed_mps(vehicle)), scale.speed_mps, top_speed_mps(vehicle)
+    )
+
+
+class Shot:
+    def __init__(self, scale: StyleScale, pace_mps: float, now_s: float) -> None:
+        self._scale = scale
+        self._step_s = scale.speed_mps / pace_mps / MOTION_RATE_HZ
+        self._chunk: Array | None = None
+        self._chunk_s = self._commanded_s = self._due_s = now_s
+        self._eased_in_s = 0.0
+        self._lags = np.zeros((2, 6))
+
+    def wants_image(self, now_s: float) -> bool:
+        return now_s >= self._due_s
+
+    def executed(self, camera: PoseHistory, capture_s: float) -> Array | None:
+        """The last chunk as it was flown, in model units; None where the policy should keep its own prediction.
+
+        Training clips never hover. So a chunk flown slowly is reported at full length, as if the clock had been
+        stretched further, and one hardly flown at all is not reported.
+        """
+        if self._chunk is None:
+            return None
+        poses = [camera.at(time_s) for time_s in np.linspace(self._chunk_s, capture_s, MOTIONS_PER_IMAGE + 1)]
+        flown = self._scale.in_units(np.array([before.motion_to(after) for before, after in pairwise(poses)]))
+        flown_units, asked_units = (np.linalg.norm(chunk[:, :3], axis=1).sum() for chunk in (flown, self._chunk))
+        if not flown_units > STALLED_SHARE * asked_units:
+            return None
+        flown[:, :3] *= max(1.0, asked_units / flown_units)
+        return flown
+
+    def take_chunk(self, capture_s: float, motions: Array) -> None:
+        self._chunk, self._chunk_s = motions, capture_s
+        self._due_s = capture_s + MOTIONS_PER_IMAGE * self._step_s
+
+    def plan(self, captured_at: Pose) -> list[Pose]:
+        """The camera's path over the current chunk."""
+        poses = [captured_at]
+        for motion in () if self._chunk is None else self._chunk:
+            poses.append(poses[-1].moved(self._scale.in_metres(motion)))
+        return poses
+
+    def command(self, now_s: float, camera: Pose, flying: bool, remaining_s: float) -> Command | None:
+        """None when the next chunk is overdue: the guard then stops the vehicle."""
+        dt, self._commanded_s = now_s - self._commanded_s, now_s
+        if now_s > self._due_s + MAX_CHUNK_LATENESS_S:
+            return None
+        wanted = np.zeros(6)
+        if self._chunk is not None:
+            self._eased_in_s = min(max(self._eased_in_s + (dt if flying else -2 * dt), 0), EASE_S)
+            share = max(min(self._eased_in_s, remaining_s - SETTLE_S) / EASE_S, 0)
+            # A chunk's first motions are already in the past when it arrives, and its last is held until the next.
+            step = min(max(int((now_s - self._chunk_s) / self._step_s), 0), MOTIONS_PER_IMAGE - 1)
+            wanted = self._scale.in_metres(self._chunk[step]) / self._step_s * share * share * (3 - 2 * share)
+        for lag in self._lags:
+            lag += (wanted - lag) * -math.expm1(-dt / BLEND_S)
+            wanted = lag
+        return Command(camera.rotation.apply(wanted[:3]), camera.rotation.apply(wanted[3:]))

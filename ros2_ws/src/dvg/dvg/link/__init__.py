@@ -1,0 +1,1 @@
+"""The MAVLink link to PX4, through MAVSDK."""

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes. Each converts messages and calls `dvg.flight`."""

@@ -1,0 +1,1 @@
+"""Takes: what a shot leaves behind."""
