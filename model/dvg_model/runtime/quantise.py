@@ -6,6 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from dvg_geometry.arrays import Array
+
 MICROSOFT = "com.microsoft"
 
 
@@ -27,8 +29,17 @@ def quantise(model: onnx.ModelProto, wanted: Callable[[str], bool]) -> None:
         elif node.output[0] not in products:
             nodes.append(node)
     for name in sorted(replaced):
-        values = numpy_helper.to_array(constants.pop(name))
-        scale = np.maximum(np.abs(values).max(axis=0), np.float32(1e-12)) / np.float32(127)
-        for suffix, array in (("int8", np.round(values / scale).astype(np.int8)), ("scale", scale)):
+        for suffix, array in zip(("int8", "scale"), _to_int8(numpy_helper.to_array(constants.pop(name))), strict=True):
             constants[f"{name}.{suffix}"] = numpy_helper.from_array(array, f"{name}.{suffix}")
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, list(constants.values())))
+
+
+def _to_int8(weight: Array) -> tuple[Array, Array]:
+    """Integers, and a scale for each column.
+
+    Without VNNI, x86 adds the products of two neighbouring rows in 16 bits. Rows whose sum stays within 128 cannot
+    overflow that, so every CPU gives the same answer with its fastest kernel.
+    """
+    pairs = np.add.reduceat(weight, np.arange(0, len(weight), 2))
+    scale = np.maximum(np.abs(np.concatenate([weight, pairs])).max(axis=0), np.float32(1e-12)) / np.float32(127)
+    return np.round(weight / scale).astype(np.int8), scale

@@ -15,8 +15,6 @@ def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = threads
     # Spinning threads would take a core from the guard.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without VNNI, x86's fastest int8 product saturates. This picks an exact one there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level = 4
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
