@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from dvg.flight.feed_forward import FeedForward
 from dvg.flight.gimbal import SimulatedGimbal
 from dvg.flight.guard import RATE_HZ, Guard, Reason
 from dvg.flight.seen_space import FREE, SeenSpace
@@ -57,6 +58,7 @@ def fly_vehicle(
     sensor, yaw_rad = vehicle.sensors[0], camera_angles(start.rotation)[0]
     body, gimbal = Quadrotor(start.position, yaw_rad, vehicle.drag_per_s), SimulatedGimbal(yaw_rad, 0.0)
     guard = Guard(vehicle, None if guarded else _Unguarded(vehicle))
+    feed_forward = FeedForward(vehicle.drag_per_s)
     shot = Shot(scale, choose_pace(None, scale, vehicle), 0.0)
     cameras, aim_rad, asked = PoseHistory(), (yaw_rad, 0.0), np.zeros(3)
     thinking: tuple[float, Array] | None = None
@@ -79,6 +81,6 @@ def fly_vehicle(
         verdict = guard.decide(now_s)
         assert verdict is not None
         setpoint, aim_rad = verdict.setpoint, verdict.setpoint.aim_rad
-        target = Target(*setpoint.terms(vehicle.drag_per_s), setpoint.heading_rad, setpoint.heading_rate)
+        target = Target(*feed_forward.terms(setpoint.state, now_s), setpoint.heading_rad, setpoint.heading_rate)
         body.fly(target, 1 / RATE_HZ)
         yield Sample(body.position, asked, verdict.reason)

@@ -34,11 +34,6 @@ class Setpoint:
     def speed_mps(self) -> float:
         return float(np.linalg.norm(self.state[1]))
 
-    def terms(self, drag_per_s: float) -> tuple[Array, Array, Array]:
-        """As PX4 takes them. It turns the acceleration straight into thrust, so that must cover drag too."""
-        position, velocity, acceleration = self.state
-        return position, velocity, acceleration + drag_per_s * velocity
-
     def braked(self, duration_s: float, limits: Limits) -> "Setpoint":
         return replace(self, state=advance(self.state, np.zeros(3), duration_s, limits), heading_rate=0.0)
 

@@ -11,6 +11,7 @@ from typing import Any
 import mavsdk
 from mavsdk.plugins.param import Param, ParamError
 
+from dvg.flight.feed_forward import FeedForward
 from dvg.link.px4 import Px4Link
 from dvg.settings import STAND_IN, Settings
 from dvg_geometry.errors import DvgError
@@ -57,7 +58,8 @@ def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool
         if settings.takeoff or settings.connection == STAND_IN:
             _set_parameters(parameters, FAILSAFE_PARAMETERS | {"MIS_TAKEOFF_ALT": TAKEOFF_HEIGHT_M})
         with contextlib.suppress(ParamError):  # only PX4's SIH simulator reports its drag
-            link.drag_per_s = parameters.get_param_float("SIH_KDV") / parameters.get_param_float("SIH_MASS")
+            drag_per_s = parameters.get_param_float("SIH_KDV") / parameters.get_param_float("SIH_MASS")
+            link.feed_forward = FeedForward(drag_per_s)
         if settings.takeoff:
             print(f"Taking off to {TAKEOFF_HEIGHT_M:g} m", flush=True)
         elif settings.connection != STAND_IN:

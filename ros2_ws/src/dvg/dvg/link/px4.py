@@ -14,6 +14,7 @@ import numpy as np
 from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
 
 from dvg.flight.engagement import Order
+from dvg.flight.feed_forward import FeedForward
 from dvg.flight.reference import Setpoint
 from dvg_geometry import frames
 from dvg_geometry.arrays import Array
@@ -43,7 +44,7 @@ class Motion(NamedTuple):
 
 class Px4Link:
     def __init__(self, system: Any, drag_per_s: float) -> None:
-        self.drag_per_s = drag_per_s
+        self.feed_forward = FeedForward(drag_per_s)
         self.resources = contextlib.ExitStack()
         self._system_id = system.get_system_id()
         self._latest: dict[str, tuple[float, dict[str, Any]]] = {}
@@ -104,8 +105,8 @@ class Px4Link:
         else:
             self._command(_SET_MODE, 1, order.value.main, order.value.sub)
 
-    def send_setpoint(self, setpoint: Setpoint) -> None:
-        terms = [frames.swap_ned_enu(term) for term in setpoint.terms(self.drag_per_s)]
+    def send_setpoint(self, setpoint: Setpoint, time_s: float) -> None:
+        terms = [frames.swap_ned_enu(term) for term in self.feed_forward.terms(setpoint.state, time_s)]
         names = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz")
         fields = dict(zip(names, np.concatenate(terms).tolist(), strict=True))
         fields |= {"yaw": frames.swap_yaw(setpoint.heading_rad), "yaw_rate": -setpoint.heading_rate}

@@ -89,7 +89,7 @@ class AutopilotNode(FlightNode):
             if stream is not Stream.RAMP:
                 self._setpoint, self._setpoint_s = setpoint, stamp_s
             if stream is Stream.GUARD:
-                self._link.send_setpoint(setpoint)
+                self._link.send_setpoint(setpoint, stamp_s)
 
     def _tick(self) -> None:
         now_s = time.monotonic()
@@ -100,7 +100,7 @@ class AutopilotNode(FlightNode):
                 self._setpoint.braked(now_s - self._setpoint_s, self.vehicle.limits),
                 now_s,
             )
-            self._link.send_setpoint(self._setpoint)
+            self._link.send_setpoint(self._setpoint, now_s)
         self._publish_motion()
         self._publish_state(now_s)
         if self.state.phase is Phase.FINISHED:
