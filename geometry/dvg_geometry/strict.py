@@ -1,10 +1,18 @@
 """Frozen, checked settings and file contents."""
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_value(cls, value: object, field: ValidationInfo) -> object:
+        """YAML reads `no` as False, which would otherwise pass as the number 0."""
+        if isinstance(value, bool) and cls.model_fields[str(field.field_name)].annotation is not bool:
+            raise ValueError("yes, no, true and false are not values for this key")
+        return value
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -35,10 +35,9 @@ def imitate(
     update = _optimiser(network, step_count)
     for step in steps:
         images, style = clips[torch.randint(len(clips), (BATCH_CLIPS,))], torch.randint(len(STYLES), (BATCH_CLIPS,))
-        with torch.autocast("cpu", torch.bfloat16):
-            seen = (features[images].float() - feature_mean) * feature_gain
-            predicted = network(style, torch.randn(BATCH_CLIPS, config.width), seen)
-        update(((predicted.float() - targets[images, style[:, None]]).abs() * weights).mean(), step)
+        seen = (features[images].float() - feature_mean) * feature_gain
+        predicted = network(style, torch.randn(BATCH_CLIPS, config.width), seen)
+        update(((predicted - targets[images, style[:, None]]).abs() * weights).mean(), step)
 
     first = network.embed_image[0]
     assert isinstance(first, nn.Linear)
@@ -65,19 +64,32 @@ def _load(shards: list[Path], length: int) -> tuple[Tensor, Tensor, Tensor]:
 def _optimiser(network: DVGFormer, step_count: int) -> Callable[[Tensor, int], None]:
     """Muon on the hidden matrices and Adam on the rest, with a short warm-up and linear decay."""
     hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
-    optimisers = [
-        torch.optim.Muon(
-            [p for p in network.parameters() if p in hidden], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
-        ),
-        torch.optim.Adam([p for p in network.parameters() if p not in hidden]),
-    ]
+    momenta = {p: torch.zeros_like(p) for p in hidden}
+    adam = torch.optim.Adam([p for p in network.parameters() if p not in hidden])
 
     def update(loss: Tensor, step: int) -> None:
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1 - step / step_count)
-            optimiser.step()
+        rate = adam.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1 - step / step_count)
+        adam.step()
+        for matrix, momentum in momenta.items():
+            assert matrix.grad is not None
+            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95))
+            matrix.data.mul_(1 - 0.05 * rate).sub_(direction, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
 
     return update
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Singular values pushed towards 1 by Newton-Schulz steps.
+
+    torch.optim.Muon does this in bfloat16, which is twenty times slower on a CPU that has none.
+    """
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix = matrix / matrix.square().sum().sqrt().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix

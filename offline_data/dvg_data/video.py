@@ -27,7 +27,7 @@ class VideoReader:
             self._container.close()
             raise self._unreadable("it has no video stream")
         self._stream = self._container.streams.video[0]
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
 
     def __enter__(self) -> "VideoReader":
         return self
@@ -89,8 +89,8 @@ class VideoWriter:
         self._container = av.open(f"file:{path}", "w", options=options)
         encoding = {"preset": "superfast", "crf": "19", "tune": "zerolatency", "g": str(2 * fps)}
         self._stream = self._container.add_stream("libx264", rate=fps, options=encoding)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
         codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         codec.thread_count = 1
         codec.colorspace, codec.color_primaries, codec.color_trc = 1, 1, 1  # BT.709, which players assume
         self._fps, self._last = fps, -1

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from dvg_geometry.arrays import Array
-from dvg_model.runtime.bundle import graph_names
+from dvg_geometry.errors import DvgError
+from dvg_model.runtime.bundle import REPAIR, graph_names
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Network
 from dvg_model.runtime.session import onnxruntime, open_session
 
@@ -19,6 +20,8 @@ class Decoder:
         self._graphs = {
             name: self._bind(open_session(folder / f"{name}.onnx", threads)) for name in graph_names(network)
         }
+        if self._buffers["past_key_0"].shape != network.cache_shape:
+            raise DvgError(f"the bundle {folder} is damaged (its graphs are not of the size it states); {REPAIR}")
 
     def read_image(self, frame: int, **inputs: Array | int) -> Array:
         """Append an image, and return what is predicted after it: five motions from B, or the first from C.

@@ -46,8 +46,8 @@ def starter(
     out: Out,
     work: Annotated[Path | None, typer.Option(help="Keeps demonstrations between runs; by default, the cache.")] = None,
     scenes: Annotated[int, typer.Option(min=1)] = 40,
-    images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 1500,
-    steps: Annotated[int, typer.Option(min=1)] = 6000,
+    images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 1000,
+    steps: Annotated[int, typer.Option(min=1)] = 3000,
     blind: Annotated[bool, typer.Option("--blind", help="Train without images, as a control.")] = False,
 ) -> None:
     """Train the starter policy from scratch, by imitating the expert in simulation."""

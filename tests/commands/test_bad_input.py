@@ -1,0 +1,84 @@
+import shutil
+import socket
+
+import pytest
+
+from dvg.graph import claim_ros_domain
+from dvg.settings import Settings
+from dvg.takes.writer import TakeWriter
+from dvg_model.runtime.bundle import find_bundle
+from support import assert_refused, dvg, stand_in
+
+
+@pytest.fixture(autouse=True)
+def no_take_is_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert not (tmp_path / "takes").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "phrases"),
+    [
+        ("--scene moon", ["unknown scene 'moon'", "valley, town"]),
+        ("--policy nobody", ["unknown policy 'nobody'", "starter"]),
+        ("--policy .", ["not a policy bundle", "dvg model export"]),
+        ("--vehicle kite", ["unknown vehicle 'kite'", "stereo-20m"]),
+        ("--style wild", ["style", "'fpv' or 'steady'"]),
+        ("--pace nan", ["pace"]),
+        ("--duration 0", ["duration"]),
+        ("--seed -1", ["seed"]),
+        ("--sensors real", ["sensors", "'sim'"]),
+        ("--connection 14540", ["unknown connection", "udpin://"]),
+        ("--out /dev/null/takes", ["not a writable folder", "--out"]),
+    ],
+)
+def test_a_bad_setting_gets_one_line(words, phrases):
+    assert_refused(dvg("fly", *words.split()), *phrases)
+
+
+def test_a_damaged_bundle(tmp_path):
+    shutil.copytree(find_bundle("starter"), tmp_path / "copy")
+    (tmp_path / "copy" / "image.onnx").write_bytes(b"")
+    assert_refused(dvg("fly", "--policy", "copy"), "damaged", "image.onnx", "dvg model export")
+
+
+def test_a_port_in_use():
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
+        other.bind(("127.0.0.1", 0))
+        port = other.getsockname()[1]
+        assert_refused(dvg("fly", "--connection", f"udpin://127.0.0.1:{port}"), f"port {port}", "in use", "close")
+
+
+def test_a_missing_blender():
+    assert_refused(dvg("fly", "--seed", 987654, DVG_BLENDER="/nowhere/blender"), "Blender was not found", "DVG_BLENDER")
+
+
+def test_a_backbone_that_cannot_be_downloaded(tmp_path):
+    offline = {"XDG_CACHE_HOME": str(tmp_path), "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert_refused(dvg("fly", **offline), "could not be downloaded", "huggingface.co")
+
+
+def test_a_link_that_does_not_prove_itself_simulated():
+    with stand_in(height_m=0, reports_truth=False) as px4:
+        assert_refused(dvg("fly", "--connection", px4.url, "--takeoff"), "counts as a real vehicle", "SITL")
+    assert not px4.commander.armed
+
+
+def test_a_second_flight_on_one_ros_domain(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "99")
+    claim_ros_domain()
+    assert_refused(dvg("fly"), "already flying", "ROS_DOMAIN_ID")
+
+
+def test_takes_begun_together_never_share_a_folder(tmp_path):
+    takes = [TakeWriter(Settings(out="many"), 20) for _ in range(3)]
+    for take, outcome in zip(takes, "abc", strict=True):
+        take.close(outcome)
+    assert len(list((tmp_path / "many").glob("*/take.json"))) == 3
+
+
+def test_an_export_never_overwrites(tmp_path):
+    (tmp_path / "mine.txt").write_text("kept")
+    assert_refused(dvg("model", "export", find_bundle("starter") / "checkpoint", "--out", tmp_path), "already exists")
+    assert (tmp_path / "mine.txt").read_text() == "kept"
