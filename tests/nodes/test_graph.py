@@ -114,7 +114,7 @@ def test_the_default_flight_leaves_a_take_worth_watching(fly, listener, valley):
     assert flight.stdout.splitlines()[-1] == f"Take: {flight.folder}"
     take, track = flight.take, flight.track
     assert take["outcome"] == "completed"
-    assert 9.9 < take["duration_s"] < 11.5
+    assert 10 <= take["duration_s"] < 11.5
     assert np.linalg.norm(track[-1, 1:4] - track[0, 1:4]) > 20
     assert take["distance_m"] == pytest.approx(np.linalg.norm(np.diff(track[:, 1:4], axis=0), axis=1).sum(), abs=0.01)
     assert np.diff(track[:, 0]).max() <= 1 / 15

@@ -15,6 +15,7 @@ RETRY_S = 0.5
 MAX_STALL_S = 0.5  # past this, PX4's failsafe has the vehicle, and a setpoint would take it back
 MAX_FAULT_S = 1.0
 STILL_MPS = 0.3
+MIN_STOP_S = 0.3  # the pictures lag the vehicle, and a take must not end before its shot does
 TIMEOUT_S = {
     Phase.PREPARING: 90.0,
     Phase.WAITING: 90.0,
@@ -147,8 +148,10 @@ class Engagement:
                 self.remaining_s = max(self.remaining_s - dt, 0.0)
                 if not self.remaining_s:
                     self.end(EndReason.COMPLETED, now_s)
-            case Phase.STOPPING if overdue or (seen.setpoint_speed_mps < STILL_MPS and seen.speed_mps < STILL_MPS):
-                self._enter(Phase.RELEASING, now_s)
+            case Phase.STOPPING:
+                still = seen.setpoint_speed_mps < STILL_MPS and seen.speed_mps < STILL_MPS
+                if overdue or (still and now_s - self._entered_s > MIN_STOP_S):
+                    self._enter(Phase.RELEASING, now_s)
             case Phase.RELEASING:
                 asked = self._ordered_s >= self._entered_s
                 # Offboard may have been asked for and not yet shown, so Hold is sent once even if it seems needless.
