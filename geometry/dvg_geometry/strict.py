@@ -11,7 +11,7 @@ class Strict(BaseModel):
     def _no_truth_value(cls, value: object, field: ValidationInfo) -> object:
         """YAML reads `no` as False, which would otherwise pass as the number 0."""
         if isinstance(value, bool) and cls.model_fields[str(field.field_name)].annotation is not bool:
-            raise ValueError("yes, no, true and false are not values for this key")
+            raise ValueError("needs a number or a name, not yes, no, true or false")
         return value
 
 

@@ -46,7 +46,8 @@ def test_past_its_context_the_window_slides_and_poses_start_anew(small_c):
     given = [noise, features, description.pose.apply(poses), description.motion.apply(motions[kept])]
     with torch.no_grad():
         wanted = network(torch.tensor([0]), *(torch.tensor(values).float()[None] for values in given))
-    assert_allclose(description.motion.apply(motions[kept]), wanted[0], atol=1e-4)
+    # Only the last chunk was predicted in this window.
+    assert_allclose(description.motion.apply(motions[-1]), wanted[0, -1], atol=1e-4)
 
 
 def test_a_pose_may_be_given_in_any_frame_and_with_either_sign(small_c):
