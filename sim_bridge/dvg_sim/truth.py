@@ -1,12 +1,11 @@
 """The simulator's true poses, placed in a scene."""
 
-import math
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dvg_geometry.arrays import Array
 from dvg_geometry.frames import body_yaw, yaw_rotation
+from dvg_geometry.lag import lagged
 from dvg_geometry.pose import Pose, PoseHistory
 
 SMOOTHING_S = 0.3
@@ -30,7 +29,7 @@ class Truth:
         if self._body:
             dt = max(time_s - self._body.newest_time_s, 0)
             carried = self._position + (self._velocity + velocity) / 2 * dt
-            self._position = carried - (body.position - carried) * math.expm1(-dt / SMOOTHING_S)
+            self._position = lagged(carried, body.position, dt, SMOOTHING_S)
         else:
             self._position = body.position
             self._scene_from_world = self._start * Pose(body.position, yaw_rotation(body_yaw(body.rotation))).inverse()

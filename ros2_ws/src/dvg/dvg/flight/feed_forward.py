@@ -1,10 +1,9 @@
 """The acceleration term that makes PX4 follow a reference closely."""
 
-import math
-
 import numpy as np
 
 from dvg_geometry.arrays import Array
+from dvg_geometry.lag import lagged
 
 # About how long a multirotor takes to tilt to a new acceleration.
 LEAD_S = 0.28
@@ -25,6 +24,6 @@ class FeedForward:
         thrust = acceleration + self._drag_per_s * velocity
         dt, self._time_s = max(time_s - self._time_s, 1e-3), time_s
         before = thrust if self._smoothed is None else self._smoothed
-        self._smoothed = before - (thrust - before) * math.expm1(-dt / SMOOTHING_S)
+        self._smoothed = lagged(before, thrust, dt, SMOOTHING_S)
         # Upward thrust needs no tilt, and so no lead.
         return position, velocity, thrust + np.array([LEAD_S, LEAD_S, 0]) * (self._smoothed - before) / dt

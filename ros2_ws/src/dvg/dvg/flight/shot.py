@@ -4,13 +4,13 @@ A shot is slowed by stretching the model's clock: images are taken less often an
 keeps its shape.
 """
 
-import math
 from itertools import pairwise
 
 import numpy as np
 
 from dvg.flight.guard import Command, top_speed_mps
 from dvg_geometry.arrays import Array
+from dvg_geometry.lag import lagged
 from dvg_geometry.pose import Pose, PoseHistory
 from dvg_geometry.vehicle import Vehicle
 from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
@@ -82,6 +82,6 @@ class Shot:
             step = min(max(int((now_s - self._chunk_s) / self._step_s), 0), MOTIONS_PER_IMAGE - 1)
             wanted = self._scale.in_metres(self._chunk[step]) / self._step_s * share * share * (3 - 2 * share)
         for lag in self._lags:
-            lag += (wanted - lag) * -math.expm1(-dt / BLEND_S)
+            lag[:] = lagged(lag, wanted, dt, BLEND_S)
             wanted = lag
         return Command(camera.rotation.apply(wanted[:3]), camera.rotation.apply(wanted[3:]))
