@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -7,6 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from dvg.link.connect import free_port
 from dvg_sim.standin.commander import Commander
 from dvg_sim.standin.server import StandIn
 
@@ -33,12 +33,6 @@ def wait_for(condition, timeout_s=10):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return result
-
-
-def free_port():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class WatchedStandIn(StandIn):

@@ -42,7 +42,8 @@ def test_past_its_context_the_window_slides_and_poses_start_anew(small_c):
     motions = np.array([policy.step(image) for image in IMAGES])
     kept = [4, 5, 6]  # four images fit, and two are dropped at a time
     poses = np.array([Pose.identity().moved(motions[4:index]).vector() for index in kept])
-    features = np.array([Backbone((168, 294), (5, 9), "fp32").features(IMAGES[index]) for index in kept])
+    backbone = Backbone((168, 294), (5, 9), "fp32")
+    features = np.array([backbone.features(IMAGES[index]) for index in kept])
     given = [noise, features, description.pose.apply(poses), description.motion.apply(motions[kept])]
     with torch.no_grad():
         wanted = network(torch.tensor([0]), *(torch.tensor(values).float()[None] for values in given))

@@ -68,11 +68,16 @@ def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool
         return link
 
 
-def _start_stand_in(resources: contextlib.ExitStack, vehicle: Vehicle, height_m: float) -> str:
-    """On a free port, so that a default run never meets another autopilot. It ends when this process does."""
+def free_port() -> int:
+    """A UDP port on loopback that nothing is using now."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def _start_stand_in(resources: contextlib.ExitStack, vehicle: Vehicle, height_m: float) -> str:
+    """On a free port, so that a default run never meets another autopilot. It ends when this process does."""
+    port = free_port()
     command = [sys.executable, "-m", "dvg_sim.standin", str(port), str(vehicle.drag_per_s), str(height_m)]
     resources.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
     return f"udpin://127.0.0.1:{port}"
