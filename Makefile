@@ -6,13 +6,17 @@ ROS_VENV := .venv-ros
 PIP := -m pip install --quiet --disable-pip-version-check
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: fly test lint workspace system lock
+.PHONY: fly test test-px4 lint workspace system lock
 
 fly: .venv/demo.done
 	@$(BIN)/dvg fly $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+# make test-px4 DVG_PX4=PX4-Autopilot/build/px4_sitl_default. PX4 runs in a network namespace that has only loopback.
+test-px4: .venv/dev.done
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m px4 "$$@"' pytest $(ARGS)
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Fly one shot. The arguments are those of `dvg fly`; `--show-args` lists them.
+"""The flight graph. The arguments are those of `dvg fly`; `--show-args` lists them.
 
 ROS launch runs under the system's Python, so this file imports only the parts of dvg that need nothing else.
 """
@@ -12,7 +12,7 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
-from dvg.graph import NODES, claim_ros_domain, graph_environment
+from dvg.graph import claim_ros_domain, graph_environment, nodes_for
 from dvg.settings import FIELDS
 
 
@@ -45,7 +45,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             sigterm_timeout=str(spec.patience_s),
             on_exit=_end_run if spec.ends_run else None,
         )
-        for name, spec in NODES.items()
+        for name, spec in nodes_for(values["sensors"]).items()
     ]
 
 

@@ -27,6 +27,10 @@ def written_whole(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(parent for parent in (path.absolute(), *path.absolute().parents) if parent.exists())
+
+
 def require_unused(folder: Path) -> None:
     """Refuse an output folder that already holds something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -65,9 +65,20 @@ def camera_angles(rotation: Rotation) -> tuple[float, float, float]:
     return math.atan2(forward[1], forward[0]), pitch_up_rad, math.atan2(-right[2], -down[2])
 
 
+def camera_from_gimbal(attitude_frd: Rotation) -> Rotation:
+    """A gimbal's FRD attitude in NED, to its camera's optical frame in ENU."""
+    return swap_attitude(attitude_frd) * _FLU_FROM_OPTICAL
+
+
+def gimbal_from_camera(camera: Rotation) -> Rotation:
+    return swap_attitude(camera * _FLU_FROM_OPTICAL.inv())
+
+
 def enu_from_geodetic(place: ArrayLike, origin: ArrayLike) -> Array:
     """Metres from `origin`; both are latitude and longitude in degrees, then altitude. For a few kilometres."""
-    return swap_ned_enu((np.asarray(place, dtype=float) - origin) * _ned_per_geodetic(origin))
+    offset = np.asarray(place, dtype=float) - origin
+    offset[1] = math.remainder(offset[1], 360)
+    return swap_ned_enu(offset * _ned_per_geodetic(origin))
 
 
 def geodetic_from_enu(position_enu: ArrayLike, origin: ArrayLike) -> Array:

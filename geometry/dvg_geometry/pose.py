@@ -84,6 +84,10 @@ class PoseHistory:
         return self._times[-1] if self._times else -np.inf
 
     @property
+    def oldest_time_s(self) -> float:
+        return self._times[0] if self._times else np.inf
+
+    @property
     def newest(self) -> Pose:
         return self._poses[-1]
 

@@ -10,6 +10,8 @@ class Mode(IntEnum):
     OFFBOARD = 0x0006_0000
     TAKEOFF = 0x0204_0000
     HOLD = 0x0304_0000
+    RETURN = 0x0504_0000
+    LAND = 0x0604_0000
 
     @property
     def main(self) -> int:

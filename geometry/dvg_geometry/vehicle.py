@@ -2,19 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from dvg_geometry.camera import Pinhole
-from dvg_geometry.errors import DvgError
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
-from dvg_geometry.strict import Strict, describe_invalid
-
-MAX_FILE_BYTES = 64_000
+from dvg_geometry.strict import Strict
+from dvg_geometry.yaml_file import read_yaml
 
 Offset = Annotated[float, Field(ge=-2, le=2)]
 
@@ -37,10 +34,6 @@ class Optics(Strict):
         return Pinhole.from_view(self.width, self.height, self.view_deg)
 
 
-class Camera(Optics):
-    fps: int = Field(ge=15, le=60)
-
-
 class Mount(Strict):
     forward_m: Offset = 0
     left_m: Offset = 0
@@ -53,13 +46,20 @@ class Mount(Strict):
         return Pose(offset, camera_rotation(0, math.radians(self.pitch_up_deg)))
 
 
+class Camera(Optics):
+    fps: int = Field(ge=15, le=60)
+    mount: Mount = Mount()  # its pitch counts only where there is no gimbal
+
+
 class DepthSensor(Optics):
     topic: str = Field("depth", pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")
     range_m: float = Field(ge=2, le=200)
+    sky: Literal["clear", "unknown"] | None = None  # what a depth of +Inf means; clear unless said otherwise
     mount: Mount = Mount()
 
 
 class Vehicle(Strict):
+    measured: bool = False
     radius_m: float = Field(gt=0, le=1.5)
     tracking_margin_m: float = Field(gt=0, le=2)
     start_bubble_m: float = Field(gt=0, le=8)
@@ -67,7 +67,8 @@ class Vehicle(Strict):
     delay_s: float = Field(ge=0, le=2)
     drag_per_s: float = Field(ge=0, le=2)
     limits: Limits
-    gimbal: Literal["three-axis"]
+    gimbal: Literal["none", "pitch", "three-axis"]
+    start_channel: int | None = Field(None, ge=5, le=18)
     camera: Camera
     sensors: tuple[DepthSensor]
 
@@ -75,6 +76,12 @@ class Vehicle(Strict):
     def margin_m(self) -> float:
         """How much space round the commanded path must be known to be free."""
         return self.radius_m + self.tracking_margin_m
+
+    @model_validator(mode="after")
+    def _has_chosen_its_sky(self) -> "Vehicle":
+        if self.measured and any(sensor.sky is None for sensor in self.sensors):
+            raise ValueError("each sensor of a measured vehicle must set `sky` to clear or unknown")
+        return self
 
     @model_validator(mode="after")
     def _can_leave_the_start(self) -> "Vehicle":
@@ -92,25 +99,5 @@ class Vehicle(Strict):
         return self
 
 
-class _NoRepeats(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)
-
-
 def read_vehicle(path: Path) -> Vehicle:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise DvgError(f"{path} is over {MAX_FILE_BYTES} bytes; give a vehicle's YAML file")
-    try:
-        return Vehicle.model_validate(yaml.load(path.read_bytes(), _NoRepeats))
-    except ValidationError as error:
-        raise DvgError(f"{path}: {describe_invalid(error)}; see docs/vehicles.md for the keys") from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise DvgError(f"{path}, line {line}: {error.problem}; correct the YAML") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise DvgError(f"{path} is not plain YAML text ({error}); save it as UTF-8") from error
+    return read_yaml(path, Vehicle, "docs/vehicles.md")

@@ -1,6 +1,8 @@
 """Reading and writing video."""
 
+import contextlib
 import math
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -90,21 +92,43 @@ class VideoWriter:
         encoding = {"preset": "superfast", "crf": "19", "tune": "zerolatency", "g": str(2 * fps)}
         self._stream = self._container.add_stream("libx264", rate=fps, options=encoding)
         codec = self._stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec.thread_count = 1
         codec.colorspace, codec.color_primaries, codec.color_trc = 1, 1, 1  # BT.709, which players assume
         self._fps, self._last = fps, -1
+        self._path, self._whole_bytes, self._open = path, 0, True
         self.frames = 0
 
     def write(self, time_s: float, rgb: Array) -> None:
         """A frame shows until the next one's time."""
         index = round(time_s * self._fps)
         if index > self._last:
-            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(format="yuv420p", dst_colorspace="ITU709")
+            size = self._stream.width, self._stream.height
+            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(*size, "yuv420p", dst_colorspace="ITU709")
             frame.pts, frame.time_base = index, Fraction(1, self._fps)
-            self._container.mux(self._stream.encode(frame))
+            with self._kept_whole():
+                self._container.mux(self._stream.encode(frame))
             self._last, self.frames = index, self.frames + 1
 
     def close(self) -> None:
-        self._container.mux(self._stream.encode())
-        self._container.close()
+        if self._open:
+            with self._kept_whole():
+                self._container.mux(self._stream.encode())
+                self._container.close()
+            self._open = False
+
+    @contextlib.contextmanager
+    def _kept_whole(self) -> Iterator[None]:
+        """After a failed write the file is cut back to its last whole fragment, and closed."""
+        try:
+            yield
+            self._whole_bytes = self._path.stat().st_size if self._path.exists() else 0
+        except OSError:
+            self._open = False
+            with contextlib.suppress(OSError):
+                self._container.close()
+            if self._whole_bytes:
+                os.truncate(self._path, self._whole_bytes)
+            else:
+                self._path.unlink(missing_ok=True)
+            raise

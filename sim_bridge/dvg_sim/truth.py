@@ -14,8 +14,8 @@ SMOOTHING_S = 0.3
 class Truth:
     """The vehicle's first pose becomes the scene's start, in position and heading."""
 
-    def __init__(self, start: Pose) -> None:
-        self._start = start
+    def __init__(self, start: Pose, camera_mount: Pose) -> None:
+        self._start, self._mount = start, camera_mount
         self._scene_from_world = Pose.identity()
         self._body, self._gimbal = PoseHistory(), PoseHistory()
         self._position, self._velocity = np.zeros(3), np.zeros(3)
@@ -42,4 +42,5 @@ class Truth:
     def at(self, time_s: float) -> tuple[Pose, Pose]:
         """The body and the filming camera, in the scene."""
         body = self._body.at(time_s)
-        return body, Pose(body.position, self._scene_from_world.rotation * self._gimbal.at(time_s).rotation)
+        rotation = self._scene_from_world.rotation * self._gimbal.at(time_s).rotation
+        return body, Pose((body * self._mount).position, rotation)

@@ -26,6 +26,7 @@ class Backbone:
 
         self._image_size = image_size
         self._session = open_session(backbone_path(image_size, grid, precision), threads)
+        self.providers: list[str] = self._session.get_providers()
 
     def features(self, rgb: Array) -> Array:
         """(cells, 384) for an RGB image of any size."""

@@ -34,6 +34,7 @@ class Policy:
         self.description = description
         self._network = network = description.network
         self._backbone = Backbone(network.image_size, network.grid, precision, threads)
+        self.providers = self._backbone.providers  # those that ONNX Runtime really uses
         self._decoder = Decoder(folder, network, threads)
         self.reset()
 

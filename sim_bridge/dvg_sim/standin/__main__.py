@@ -3,10 +3,12 @@
 import select
 import sys
 
-from dvg_sim.standin.commander import Commander
+from dvg_sim.standin.commander import SET_UP_FOR_DVG, Commander
 from dvg_sim.standin.server import StandIn
+from dvg_sim.standin.udp import serve
 
 if __name__ == "__main__":
     port, drag_per_s, height_m = sys.argv[1:]
-    stand_in = StandIn(Commander(float(drag_per_s), float(height_m)), int(port))
-    stand_in.run(lambda: not select.select([sys.stdin], [], [], 0)[0])
+    commander = Commander(float(drag_per_s), float(height_m))
+    commander.parameters |= SET_UP_FOR_DVG
+    serve(StandIn(commander), int(port), lambda: not select.select([sys.stdin], [], [], 0)[0])

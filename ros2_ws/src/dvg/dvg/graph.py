@@ -31,12 +31,20 @@ class NodeSpec:
 
 
 NODES = {
-    "planner": NodeSpec(("vehicle", "policy", "style", "pace", "seed")),
-    "guard": NodeSpec(("vehicle",)),
+    "planner": NodeSpec(("vehicle", "envelope", "policy", "style", "pace", "seed")),
+    "guard": NodeSpec(("vehicle", "envelope", "shadow")),
     "sim_bridge": NodeSpec(("vehicle", "scene", "seed")),
     "recorder": NodeSpec(tuple(FIELDS), ends_run=False),
-    "autopilot": NodeSpec(("vehicle", "connection", "takeoff", "duration"), patience_s=20.0),
+    "autopilot": NodeSpec(
+        ("vehicle", "envelope", "connection", "system_id", "sensors", "takeoff", "shadow", "duration", "shots"),
+        patience_s=20.0,
+    ),
 }
+
+
+def nodes_for(sensors: str) -> dict[str, NodeSpec]:
+    """Real sensors need no bridge."""
+    return {name: spec for name, spec in NODES.items() if name != "sim_bridge" or sensors != "real"}
 
 
 def ros_environment() -> dict[str, str]:

@@ -3,6 +3,7 @@
 ROS launch imports this under the system's Python, which has none of dvg's dependencies.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -18,17 +19,34 @@ def _setting(default: object, description: str, **bounds: float) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    connection: str = _setting(STAND_IN, "MAVSDK address of a simulated PX4, such as udpin://127.0.0.1:14540.")
-    sensors: Literal["sim"] = _setting("sim", "Where images come from: sim.")
-    takeoff: bool = _setting(False, "Set PX4's parameters, take off and start the shot.")
+    connection: str = _setting(STAND_IN, "Such as udpin://127.0.0.1:14540 or serial:///dev/ttyTHS1:921600.")
+    system_id: int | None = _setting(None, "Of the vehicle, where several answer.", ge=1, le=255)
+    sensors: Literal["sim", "real"] = _setting("sim", "sim draws the images; real takes them from your drivers.")
+    takeoff: bool = _setting(False, "On a simulator: set PX4's parameters, take off and start the shot.")
+    shadow: bool = _setting(False, "The pilot flies, and the take shows what dvg would have done.")
     vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, or a YAML file.")
+    envelope: str | None = _setting(None, "A YAML file: where, how fast and for how long dvg may fly.")
     scene: str = _setting("valley", "valley or town.")
     policy: str = _setting("starter", "starter, or a bundle's folder.")
     style: Literal["fpv", "steady"] = _setting("fpv", "fpv or steady.")
     pace: float | None = _setting(None, "Speed in m/s; by default up to 4.5, as the vehicle allows.", ge=0.2, le=100)
     seed: int = _setting(0, "Of the scene and of the policy's noise.", ge=0, lt=2**31)
-    duration: float = _setting(10.0, "Of the shot, in seconds.", ge=1, le=600)
+    duration: float = _setting(10.0, "Of each shot, in seconds.", ge=1, le=600)
+    shots: int | None = _setting(None, "Quit after this many; by default 1 if they start unasked, or never.", ge=1)
     out: str = _setting("takes", "The folder in which each take gets a folder of its own.")
+
+    def __post_init__(self) -> None:
+        if self.shadow and self.takeoff:
+            raise DvgError("a shadow flight commands nothing, so it cannot take off; leave out --takeoff")
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether shots start unasked, which only a simulator allows."""
+        return self.takeoff or self.connection == STAND_IN
+
+    @property
+    def shot_count(self) -> float:
+        return self.shots or (1 if self.is_automatic else math.inf)
 
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}

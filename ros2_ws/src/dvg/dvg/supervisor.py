@@ -8,7 +8,7 @@ import sys
 import time
 from dataclasses import asdict
 
-from dvg.graph import EXPLAINED_EXIT, NODES, graph_environment
+from dvg.graph import EXPLAINED_EXIT, NODES, graph_environment, nodes_for
 from dvg.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
@@ -21,7 +21,7 @@ def run_graph(settings: Settings) -> int:
         signal.signal(number, lambda received, _frame: signals.append(received))
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
-        for name, spec in NODES.items():
+        for name, spec in nodes_for(settings.sensors).items():
             children[name] = _start([f"dvg.nodes.{name}", "--ros-args", *spec.ros_arguments(asdict(settings))])
         status = _watch(children, signals)
     finally:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import evaluate, fly, model, plan
+from dvg.cli import doctor, evaluate, fly, model, plan
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -15,11 +15,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(fly.fly)
+app.command()(doctor.doctor)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
 app.add_typer(model.app, name="model")
 
-_EXTRAS = {"torch": "train", "onnxscript": "train", "moderngl": "sim"}
+_EXTRAS = {"torch": "train", "onnxscript": "train", "moderngl": "sim", "rclpy": "ros"}
 
 
 def main() -> None:

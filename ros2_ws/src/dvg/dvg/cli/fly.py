@@ -16,18 +16,22 @@ def option(name: str, *flags: str) -> Any:
 def fly(
     context: typer.Context,
     connection: str = option("connection"),
+    system_id: int | None = option("system_id"),
     sensors: str = option("sensors"),
     takeoff: bool = option("takeoff", "--takeoff"),
+    shadow: bool = option("shadow", "--shadow"),
     vehicle: str = option("vehicle"),
+    envelope: str | None = option("envelope"),
     scene: str = option("scene"),
     policy: str = option("policy"),
     style: str = option("style"),
     pace: float | None = option("pace"),
     seed: int = option("seed"),
     duration: float = option("duration"),
+    shots: int | None = option("shots"),
     out: str = option("out"),
 ) -> None:
-    """Fly one simulated shot, and record its take."""
+    """Fly, and record a take for each shot. With no options: one simulated shot."""
     from dvg.graph import claim_ros_domain
     from dvg.preparation import prepare
     from dvg.supervisor import run_graph

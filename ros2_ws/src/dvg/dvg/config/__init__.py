@@ -1,7 +1,9 @@
-"""The vehicles that ship with dvg."""
+"""The vehicles that ship with dvg, and a flight's vehicle and envelope."""
 
 from pathlib import Path
 
+from dvg.settings import Settings
+from dvg_geometry.envelope import Envelope, read_envelope
 from dvg_geometry.errors import DvgError
 from dvg_geometry.vehicle import Vehicle, read_vehicle
 
@@ -15,3 +17,12 @@ def load_vehicle(name: str) -> Vehicle:
     if not path.is_file():
         raise DvgError(f"unknown vehicle {name!r}; give a YAML file or one of: {', '.join(shipped)}")
     return read_vehicle(path)
+
+
+def load_setup(settings: Settings) -> tuple[Vehicle, Envelope | None]:
+    """The vehicle is slowed to its envelope's speed."""
+    vehicle = load_vehicle(settings.vehicle)
+    if not settings.envelope:
+        return vehicle, None
+    envelope = read_envelope(Path(settings.envelope).expanduser(), vehicle)
+    return envelope.slowed(vehicle), envelope

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from dvg.flight.feed_forward import FeedForward
-from dvg.flight.gimbal import SimulatedGimbal
 from dvg.flight.guard import RATE_HZ, Guard, Reason
 from dvg.flight.seen_space import FREE, SeenSpace
 from dvg.flight.shot import Shot, choose_pace
@@ -16,6 +15,7 @@ from dvg_geometry.frames import camera_angles
 from dvg_geometry.pose import Pose, PoseHistory
 from dvg_geometry.vehicle import Vehicle
 from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
+from dvg_sim.gimbal import SimulatedGimbal
 from dvg_sim.quadrotor import Quadrotor, Target
 from dvg_sim.world import World
 
@@ -64,7 +64,7 @@ def fly_vehicle(
     thinking: tuple[float, Array] | None = None
     for tick in range(round(duration_s * RATE_HZ)):
         now_s, pose = tick / RATE_HZ, body.pose
-        camera = Pose(body.position, gimbal.follow(aim_rad, now_s))
+        camera = gimbal.carry(vehicle, pose, aim_rad, now_s)
         cameras.add(now_s, camera)
         guard.take_odometry(now_s, now_s, pose, body.velocity)
         if tick % (RATE_HZ // MOTION_RATE_HZ) == 0:

@@ -18,6 +18,10 @@ class FeedForward:
         self._smoothed: Array | None = None
         self._time_s = 0.0
 
+    def restart(self) -> None:
+        """For a reference that does not continue the last one."""
+        self._smoothed = None
+
     def terms(self, state: Array, time_s: float) -> tuple[Array, Array, Array]:
         """The position, velocity and acceleration to send for a reference's state."""
         position, velocity, acceleration = state

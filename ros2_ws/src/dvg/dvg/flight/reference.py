@@ -47,6 +47,13 @@ def path_to_rest(state: Array, target_velocity: Array, follow_s: float, limits: 
     return _path_to_rest(state, target_velocity, float(follow_s), float(limits.braking_mps2), float(limits.jerk_mps3))
 
 
+def time_to_rest_s(state: Array, limits: Limits) -> float:
+    """No less than a full stop takes to come down to a creep."""
+    speed_mps, acceleration = np.linalg.norm(state[1:], axis=1)
+    turning_s = (acceleration + limits.braking_mps2) / limits.jerk_mps3
+    return float((speed_mps + acceleration * turning_s / 2) / limits.braking_mps2 + turning_s + 1 / SETTLING_PER_S)
+
+
 def speed_within(distance_m: float, vehicle: Vehicle) -> float:
     """The speed from which a comfortable stop takes `distance_m`."""
     braking = COMFORT * vehicle.limits.braking_mps2

@@ -38,8 +38,13 @@ class SeenSpace:
         lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], dtype=float)
         view = (lens, np.ascontiguousarray(pose.rotation.as_matrix()), pose.position - self._corner * VOXEL_M)
         depth_m, range_m = np.array(depth_m, dtype=np.float32), float(trusted_range_m(self._vehicle, camera))
+        if self._vehicle.sensors[0].sky == "unknown":
+            depth_m[depth_m == np.inf] = np.nan
         _carve(self._grid, _nearest_per_cell(depth_m), *view, range_m)
         _mark(self._grid, depth_m, *view, range_m + 2.0)
+
+    def forget(self) -> None:
+        self._grid[:] = UNKNOWN
 
     def vouch_for(self, position: Array) -> None:
         """Take the unseen part of the start bubble as free."""

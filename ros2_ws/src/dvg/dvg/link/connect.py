@@ -1,71 +1,74 @@
-"""Opens a link, and refuses it unless the autopilot proves that it is simulated."""
+"""Opens a link: finds the vehicle, and learns whether it is simulated."""
 
 import contextlib
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mavsdk
-from mavsdk.plugins.param import Param, ParamError
 
 from dvg.flight.feed_forward import FeedForward
+from dvg.link.port import MavsdkPort
 from dvg.link.px4 import Px4Link
+from dvg.link.wire import COMPANION
 from dvg.settings import STAND_IN, Settings
 from dvg_geometry.errors import DvgError
 from dvg_geometry.vehicle import Vehicle
 
 HEARTBEAT_WAIT_S = 15.0
-PROOF_WAIT_S = 4.0
+ROLL_CALL_S = 1.3  # every autopilot sends a heartbeat each second
+PROOF_WAIT_S = 2.5
+PARAMETER_WAIT_S = 15.0
 # The scene's start is placed where the vehicle hovers. This much height keeps PX4's own ground below the scene's.
 TAKEOFF_HEIGHT_M = 8.0
-# If setpoints stop, PX4 is to hold its position after half a second.
-FAILSAFE_PARAMETERS = {"COM_OF_LOSS_T": 0.5, "COM_OBL_RC_ACT": 5}
+SIMULATOR_PARAMETERS = {"COM_OF_LOSS_T": 0.5, "COM_OBL_RC_ACT": 5, "MIS_TAKEOFF_ALT": TAKEOFF_HEIGHT_M}
+OVERRIDE_PARAMETERS = {"COM_RC_OVERRIDE": 3, "MAN_OVERRIDE_SPD": 1.0}  # PX4 has one or the other
 
 
-def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool]) -> Px4Link:
+@contextlib.contextmanager
+def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Px4Link]:
+    """Only a proven simulator has its parameters written, and only for `takeoff`."""
+
+    def wait(condition: Callable[[], Any], timeout_s: float) -> Any:
+        deadline_s = time.monotonic() + timeout_s
+        while not (result := condition()) and time.monotonic() < deadline_s:
+            if cancelled():
+                sys.exit(0)
+            time.sleep(0.02)
+        return result
+
+    def read_parameters() -> None:
+        asked_s = time.monotonic()
+        port.read_parameters()
+        wait(lambda: link.poll(time.monotonic()).parameters_s >= asked_s, PARAMETER_WAIT_S)
+
     with contextlib.ExitStack() as resources:
-        url = settings.connection
-        if url == STAND_IN:
-            url = _start_stand_in(resources, vehicle, 0.0 if settings.takeoff else TAKEOFF_HEIGHT_M)
         mavsdk.log_subscribe(lambda *_: True)  # its notes on every step would bury dvg's own
         resources.callback(mavsdk.log_unsubscribe)
-        configuration = mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.COMPANION_COMPUTER)
-        connection = resources.enter_context(mavsdk.Mavsdk(configuration))
-        if result := mavsdk.ConnectionResult(connection.add_any_connection(url)).value:
-            cause = mavsdk.ConnectionResult(result).name.lower().replace("_", " ")
-            raise DvgError(f"cannot open {url} ({cause}); check the address, and that no other program is using it")
-        system = _wait(lambda: connection.first_autopilot(0.1), HEARTBEAT_WAIT_S, cancelled)
-        if not system:
-            raise DvgError(
-                f"no autopilot answered on {url} in {HEARTBEAT_WAIT_S:g} s; start PX4 SITL, or check the address"
-            )
-
-        link = Px4Link(system, vehicle.drag_per_s)
-
-        def proven() -> bool:
-            link.request_streams()
-            return _wait(lambda: link.is_simulated, 0.5, cancelled)
-
-        if not _wait(proven, PROOF_WAIT_S, cancelled):
-            raise DvgError(
-                f"refusing {url}: the autopilot reports no simulator's ground truth, so it counts as a real vehicle, "
-                "and this release flies only simulated ones; connect to PX4 SITL or leave out --connection"
-            )
-        parameters = Param(system)
-        if settings.takeoff or settings.connection == STAND_IN:
-            _set_parameters(parameters, FAILSAFE_PARAMETERS | {"MIS_TAKEOFF_ALT": TAKEOFF_HEIGHT_M})
-        with contextlib.suppress(ParamError):  # only PX4's SIH simulator reports its drag
-            drag_per_s = parameters.get_param_float("SIH_KDV") / parameters.get_param_float("SIH_MASS")
-            link.feed_forward = FeedForward(drag_per_s)
-        if settings.takeoff:
-            print(f"Taking off to {TAKEOFF_HEIGHT_M:g} m", flush=True)
-        elif settings.connection != STAND_IN:
-            print("Waiting for you to bring the vehicle to a hover; with --takeoff, dvg does that itself", flush=True)
-        link.resources = resources.pop_all()
-        return link
+        if settings.connection == STAND_IN:
+            url, system_id = _start_stand_in(resources, vehicle, 0.0 if settings.takeoff else TAKEOFF_HEIGHT_M), 1
+        else:
+            url, system_id = settings.connection, settings.system_id or 0
+        port = resources.enter_context(contextlib.closing(MavsdkPort(_find(resources, url, system_id, wait))))
+        link = Px4Link(port, vehicle, settings.shadow)
+        link.request_streams(time.monotonic())
+        link.simulated = wait(
+            lambda: link.poll(time.monotonic()) and link.telemetry.proves_simulation(time.monotonic()), PROOF_WAIT_S
+        )
+        if not link.telemetry.is_px4:
+            raise DvgError(f"the autopilot on {url} is not PX4, and dvg flies no other")
+        read_parameters()
+        if link.simulated and settings.takeoff:
+            override = {name: value for name, value in OVERRIDE_PARAMETERS.items() if name in port.parameters[1]}
+            for name, value in (SIMULATOR_PARAMETERS | override).items():
+                port.write(name, value)
+            read_parameters()
+        if link.simulated and (drag := port.read("SIH_KDV", float)) and (mass_kg := port.read("SIH_MASS", float)):
+            link.feed_forward = FeedForward(drag / mass_kg)  # only PX4's SIH simulator reports its drag
+        yield link
 
 
 def free_port() -> int:
@@ -75,26 +78,45 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
+def _find(resources: contextlib.ExitStack, url: str, system_id: int, wait: Callable[..., Any]) -> Any:
+    """The autopilot with this id; with none given, the only one there is.
+
+    dvg takes its vehicle's system id, for a ground station shows only the texts that come from its vehicle.
+    """
+    configuration = mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.COMPANION_COMPUTER)
+    configuration.system_id, configuration.component_id = system_id or 1, COMPANION
+    connection = resources.enter_context(mavsdk.Mavsdk(configuration))
+    if result := mavsdk.ConnectionResult(connection.add_any_connection(url)).value:
+        cause = mavsdk.ConnectionResult(result).name.lower().replace("_", " ")
+        raise DvgError(f"cannot open {url} ({cause}); check the address, and that no other program is using it")
+
+    def autopilots() -> dict[int, Any]:
+        return {system.get_system_id(): system for system in connection.get_systems() if system.has_autopilot()}
+
+    if not wait(lambda: system_id in autopilots() if system_id else autopilots(), HEARTBEAT_WAIT_S):
+        others = f", only {_listed(autopilots())}" if autopilots() else ""
+        raise DvgError(
+            f"no autopilot{f' with system id {system_id}' if system_id else ''} answered on {url} "
+            f"in {HEARTBEAT_WAIT_S:g} s{others}; start PX4, or check the address"
+        )
+    if system_id:
+        return autopilots()[system_id]
+    if wait(lambda: len(autopilots()) > 1, ROLL_CALL_S):
+        raise DvgError(f"several vehicles answer on {url} ({_listed(autopilots())}); choose one with --system-id")
+    ((system_id, system),) = autopilots().items()
+    if system_id == 1:
+        return system
+    connection.destroy()
+    return _find(resources, url, system_id, wait)
+
+
+def _listed(autopilots: dict[int, Any]) -> str:
+    return f"system id{'s' * (len(autopilots) > 1)} {', '.join(map(str, sorted(autopilots)))}"
+
+
 def _start_stand_in(resources: contextlib.ExitStack, vehicle: Vehicle, height_m: float) -> str:
     """On a free port, so that a default run never meets another autopilot. It ends when this process does."""
     port = free_port()
     command = [sys.executable, "-m", "dvg_sim.standin", str(port), str(vehicle.drag_per_s), str(height_m)]
     resources.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
     return f"udpin://127.0.0.1:{port}"
-
-
-def _set_parameters(parameters: Param, values: dict[str, float]) -> None:
-    for name, value in values.items():
-        try:
-            (parameters.set_param_int if isinstance(value, int) else parameters.set_param_float)(name, value)
-        except ParamError as error:
-            raise DvgError(f"PX4 did not accept {name}={value} ({error.result.name}); use PX4 1.17") from error
-
-
-def _wait(condition: Callable[[], Any], timeout_s: float, cancelled: Callable[[], bool]) -> Any:
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()) and time.monotonic() < deadline_s:
-        if cancelled():
-            sys.exit(0)
-        time.sleep(0.02)
-    return result

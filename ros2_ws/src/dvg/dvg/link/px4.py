@@ -1,148 +1,150 @@
-"""PX4 as dvg sees it: telemetry in ENU, and orders and setpoints that are each sent exactly once.
+"""PX4 as dvg sees it: telemetry in, and orders and setpoints that each go out exactly once.
 
-Messages go through MAVSDK's MavlinkDirect plugin. Its Offboard plugin would repeat the last setpoint from a native
-thread while Python hung, and its Telemetry plugin leaves out the estimator's reset counter.
+It has no socket or clock, so the same code runs over MAVSDK and on a stepped clock.
 """
 
-import contextlib
-import json
 import math
-import time
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
-from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
 
-from dvg.flight.engagement import Order
+from dvg.flight.announcer import Notice
+from dvg.flight.autopilot import Output
+from dvg.flight.engagement import MAX_STALL_S, Order
 from dvg.flight.feed_forward import FeedForward
 from dvg.flight.reference import Setpoint
+from dvg.flight.status import VehicleStatus
+from dvg.link.camera import Camera
+from dvg.link.gimbal import Gimbal
+from dvg.link.telemetry import Telemetry
+from dvg.link.wire import AUTOPILOT, Message, command, stream_request
 from dvg_geometry import frames
-from dvg_geometry.arrays import Array
-from dvg_geometry.pose import Pose, rotation_from_wxyz
+from dvg_geometry.vehicle import Vehicle
 
-MAX_SILENCE_S = 1.0
-# Each message's id and the rate asked for.
+# Each message's id and the rate asked for. No other stream is touched: a ground station may share the port.
 STREAMS = {
-    "SYS_STATUS": (1, 2),
+    "SYS_STATUS": (1, 10),
+    "RC_CHANNELS": (65, 20),
+    "BATTERY_STATUS": (147, 2),
+    "ESTIMATOR_STATUS": (230, 10),
+    "HOME_POSITION": (242, 1),
     "EXTENDED_SYS_STATE": (245, 5),
-    "CURRENT_MODE": (436, 20),
+    "GIMBAL_MANAGER_STATUS": (281, 5),
+    "GIMBAL_DEVICE_ATTITUDE_STATUS": (285, 50),
     "ODOMETRY": (331, 30),
+    "CURRENT_MODE": (436, 50),
     "HIL_STATE_QUATERNION": (115, 50),
 }
+HEARD = ("HEARTBEAT", "TIMESYNC", "CAMERA_CAPTURE_STATUS", *STREAMS)
+TIMESYNC_S = 0.05
+REQUEST_AGAIN_S = 2.0
 
-_AUTOPILOT_COMPONENT, _PX4 = 1, 12
-_SET_MODE, _ARM, _SET_INTERVAL = 176, 400, 511
-_ARMED_FLAG, _PREARM_FLAG, _IN_AIR, _LOCAL_NED = 128, 1 << 28, 2, 1
+_SET_MODE, _ARM, _LOCAL_NED = 176, 400, 1
+_IGNORE_POSITION_AND_YAW = 0b100_0000_0111
+_TEXT_BYTES, _MAX_TEXT_CHUNKS = 50, 8
 
 
-class Motion(NamedTuple):
-    time_s: float  # of arrival
-    body: Pose
-    velocity_enu: Array
-    rates_flu: Array
+class Port(Protocol):
+    """The way to one vehicle."""
+
+    system_id: int
+    parameters: tuple[float, Mapping[str, float]]  # when the last whole reading began, and what it found
+
+    def received(self) -> list[tuple[float, Message]]:
+        """What has come since the last call, each with its time of arrival."""
+
+    def send(self, message: Message, deadline_s: float = math.inf) -> None: ...
+
+    def read_parameters(self) -> None:
+        """Begin a reading, without waiting for it."""
 
 
 class Px4Link:
-    def __init__(self, system: Any, drag_per_s: float) -> None:
-        self.feed_forward = FeedForward(drag_per_s)
-        self.resources = contextlib.ExitStack()
-        self._system_id = system.get_system_id()
-        self._latest: dict[str, tuple[float, dict[str, Any]]] = {}
-        self._truth_origin: Array | None = None
-        self._direct = MavlinkDirect(system)
-        for name in ("HEARTBEAT", *STREAMS):
-            self._direct.subscribe_message(name, self._receive)
+    def __init__(self, port: Port, vehicle: Vehicle, shadow: bool) -> None:
+        self.simulated = False  # until it has been proven
+        self.feed_forward = FeedForward(vehicle.drag_per_s)
+        self.telemetry = Telemetry(vehicle.start_channel)
+        self.gimbal, self.camera = Gimbal(vehicle, port.system_id, port.send), Camera(port.send)
+        self._port, self._shadow = port, shadow
+        self._synced_s = self._requested_s = -math.inf
+        self._texts = 0
 
-    def close(self) -> None:
-        self.resources.close()
+    def poll(self, now_s: float) -> VehicleStatus:
+        """Take in all that has come, so that no decision rests on an old sample."""
+        telemetry = self.telemetry
+        for arrived_s, message in self._port.received():
+            if message.name == "GIMBAL_DEVICE_ATTITUDE_STATUS":
+                self._take_gimbal(arrived_s, message)
+            elif message.name == "GIMBAL_MANAGER_STATUS":
+                self.gimbal.take_manager(message.fields)
+            elif message.component == AUTOPILOT:
+                telemetry.receive(arrived_s, message.name, message.fields)
+            else:
+                self.camera.receive(message)
+        if self.simulated and telemetry.truth:
+            self.gimbal.stand_in(telemetry.truth.time_s, telemetry.estimate)
+        status = telemetry.status(now_s, self.simulated)
+        self._keep_up(now_s, status)
+        read_s, parameters = self._port.parameters
+        return replace(status, gimbal_alive=self.gimbal.is_alive(now_s), parameters=parameters, parameters_s=read_s)
 
-    def request_streams(self) -> None:
+    def carry_out(self, output: Output, now_s: float) -> tuple[Notice, ...]:
+        """Returns all that the pilot was told. What a stall has made late by the time it would go is dropped."""
+        deadline_s = now_s + MAX_STALL_S
+        if output.setpoint:
+            self._port.send(self._target(output.setpoint, output.setpoint_s, output.blind), deadline_s)
+        if output.order is Order.READ_PARAMETERS:
+            self._port.read_parameters()
+        elif output.order is Order.ARM:
+            self._port.send(command(_ARM, 1), deadline_s)
+        elif output.order:
+            self._port.send(command(_SET_MODE, 1, output.order.value.main, output.order.value.sub), deadline_s)
+
+        if not output.filming:
+            self.gimbal.release()
+            self.feed_forward.restart()
+        elif output.setpoint and not output.blind:
+            self.gimbal.aim(now_s, output.setpoint.aim_rad)
+        of_camera = None if self._shadow else self.camera.update(now_s, output.filming)
+        notices = (*output.notices, of_camera) if of_camera else output.notices
+        for notice in notices:
+            self.tell(notice)
+        return notices
+
+    def tell(self, notice: Notice) -> None:
+        """A long text goes in chunks, the last of which is never full."""
+        text = f"dvg: {notice.text}".encode("ascii", "replace").decode()[: _TEXT_BYTES * _MAX_TEXT_CHUNKS - 1]
+        self._texts = self._texts % 65535 + 1
+        for chunk, start in enumerate(range(0, len(text) + 1, _TEXT_BYTES)):
+            fields = {"severity": int(notice.severity), "text": text[start : start + _TEXT_BYTES], "chunk_seq": chunk}
+            self._port.send(Message("STATUSTEXT", fields | {"id": self._texts * (len(text) >= _TEXT_BYTES)}, 0))
+
+    def request_streams(self, now_s: float) -> None:
+        self._requested_s = now_s
         for message_id, rate_hz in STREAMS.values():
-            self._command(_SET_INTERVAL, message_id, 1e6 / rate_hz)
+            self._port.send(stream_request(message_id, rate_hz))
 
-    @property
-    def is_simulated(self) -> bool:
-        """PX4 sends ground truth only while a simulator inside it is publishing some. No real vehicle knows its own."""
-        return self._fields("HEARTBEAT").get("autopilot") == _PX4 and self.truth() is not None
+    def _keep_up(self, now_s: float, status: VehicleStatus) -> None:
+        """PX4 forgets the rates when it restarts."""
+        if now_s - self._synced_s >= TIMESYNC_S:
+            self._synced_s = now_s
+            self._port.send(Message("TIMESYNC", {"tc1": 0, "ts1": round(now_s * 1e9)}))
+        if not (status.armed and status.link_alive) and now_s - self._requested_s > REQUEST_AGAIN_S:
+            self.request_streams(now_s)
 
-    def status(self, now_s: float) -> dict[str, Any]:
-        """The vehicle's fields of a `Situation`."""
-        odometry = self._fields("ODOMETRY")
-        truth_s = self._latest.get("HIL_STATE_QUATERNION", (-math.inf,))[0]
-        # The heartbeat has the mode too, but only once a second.
-        mode = self._fields("CURRENT_MODE") or self._fields("HEARTBEAT")
-        speed_mps = math.hypot(*_numbers(odometry, "vx", "vy", "vz"))
-        return {
-            "link_alive": now_s - truth_s < MAX_SILENCE_S,
-            "mode": mode["custom_mode"],
-            "can_arm": bool(self._fields("SYS_STATUS").get("onboard_control_sensors_health", 0) & _PREARM_FLAG),
-            "armed": bool(self._fields("HEARTBEAT")["base_mode"] & _ARMED_FLAG),
-            "in_air": self._fields("EXTENDED_SYS_STATE").get("landed_state") == _IN_AIR,
-            "speed_mps": speed_mps,
-            "epoch": odometry.get("reset_counter", 0),
-        }
+    def _take_gimbal(self, arrived_s: float, message: Message) -> None:
+        if self.gimbal.component is None and message.component != AUTOPILOT:
+            self._port.send(stream_request(*STREAMS[message.name], message.component))
+        self.gimbal.take_attitude(arrived_s, message, self.telemetry.estimate, self.telemetry.clock)
 
-    def estimate(self) -> Motion | None:
-        """None until there is a valid one. The velocity must be in NED too, as PX4 1.17 sends it."""
-        time_s, fields = self._latest.get("ODOMETRY", (0.0, {}))
-        if (fields.get("frame_id"), fields.get("child_frame_id")) != (_LOCAL_NED, _LOCAL_NED):
-            return None
-        return _motion(time_s, fields, "q", frames.swap_ned_enu(_numbers(fields, "x", "y", "z")), 1.0)
-
-    def truth(self) -> Motion | None:
-        """The simulator's own state, relative to where it was first reported."""
-        time_s, fields = self._latest.get("HIL_STATE_QUATERNION", (0.0, {}))
-        place = _numbers(fields, "lat", "lon", "alt") / (1e7, 1e7, 1e3)
-        if not np.abs(place).sum() > 0:
-            return None
-        if self._truth_origin is None:
-            self._truth_origin = place
-        return _motion(time_s, fields, "attitude_quaternion", frames.enu_from_geodetic(place, self._truth_origin), 0.01)
-
-    def send_order(self, order: Order) -> None:
-        if order is Order.ARM:
-            self._command(_ARM, 1)
-        else:
-            self._command(_SET_MODE, 1, order.value.main, order.value.sub)
-
-    def send_setpoint(self, setpoint: Setpoint, time_s: float) -> None:
+    def _target(self, setpoint: Setpoint, time_s: float, blind: bool) -> Message:
         terms = [frames.swap_ned_enu(term) for term in self.feed_forward.terms(setpoint.state, time_s)]
         names = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz")
         fields = dict(zip(names, np.concatenate(terms).tolist(), strict=True))
         fields |= {"yaw": frames.swap_yaw(setpoint.heading_rad), "yaw_rate": -setpoint.heading_rate}
-        self._send("SET_POSITION_TARGET_LOCAL_NED", fields | {"coordinate_frame": _LOCAL_NED, "type_mask": 0})
-
-    def _command(self, command: int, *parameters: float) -> None:
-        fields = {f"param{index + 1}": float(value) for index, value in enumerate(parameters)}
-        self._send("COMMAND_LONG", {"command": command, **fields})
-
-    def _send(self, name: str, fields: dict[str, Any]) -> None:
-        target = {"target_system": self._system_id, "target_component": _AUTOPILOT_COMPONENT}
-        message = MavlinkMessage(name, 0, 0, self._system_id, _AUTOPILOT_COMPONENT, json.dumps(fields | target))
-        # A dead link shows in its telemetry, which ends the flight.
-        with contextlib.suppress(MavlinkDirectError):
-            self._direct.send_message(message)
-
-    def _receive(self, message: Any, _user_data: None) -> None:
-        """On MAVSDK's thread. Only the newest of each kind is kept, so nothing queues up."""
-        if (message.system_id, message.component_id) == (self._system_id, _AUTOPILOT_COMPONENT):
-            self._latest[message.message_name] = time.monotonic(), json.loads(message.fields_json)
-
-    def _fields(self, name: str) -> dict[str, Any]:
-        return self._latest.get(name, (0.0, {}))[1]
-
-
-def _numbers(fields: dict[str, Any], *names: str) -> Array:
-    """NaN for a field that is absent, or that was NaN on the wire."""
-    return np.array([fields.get(name) for name in names], dtype=float)
-
-
-def _motion(
-    time_s: float, fields: dict[str, Any], quaternion: str, position_enu: Array, unit_mps: float
-) -> Motion | None:
-    attitude, velocity_ned = np.array(fields[quaternion], dtype=float), unit_mps * _numbers(fields, "vx", "vy", "vz")
-    if not (np.isfinite([position_enu, velocity_ned]).all() and abs(np.linalg.norm(attitude) - 1) < 0.1):
-        return None
-    body = Pose(position_enu, frames.swap_attitude(rotation_from_wxyz(attitude)))
-    rates_flu = frames.swap_frd_flu(_numbers(fields, "rollspeed", "pitchspeed", "yawspeed"))
-    return Motion(time_s, body, frames.swap_ned_enu(velocity_ned), rates_flu)
+        if blind:
+            fields |= dict.fromkeys(("x", "y", "z", "yaw"), math.nan)
+        fields |= {"coordinate_frame": _LOCAL_NED, "type_mask": _IGNORE_POSITION_AND_YAW * blind}
+        return Message("SET_POSITION_TARGET_LOCAL_NED", fields)

@@ -1,157 +1,126 @@
 """The autopilot node: the link to PX4, and the stop when anything else fails."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-import numpy as np
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from dvg.flight.engagement import Engagement, Situation, Stream
-from dvg.flight.gimbal import SimulatedGimbal
-from dvg.flight.guard import is_fresh
-from dvg.flight.reference import Setpoint
-from dvg.flight.state import EndReason, FlightState, Phase
+from dvg.admission import admission_check
+from dvg.flight.announcer import PLANNED, Notice, Severity
+from dvg.flight.autopilot import RATE_HZ, Autopilot
+from dvg.flight.engagement import Request, Rules
+from dvg.flight.report import Report
+from dvg.flight.state import Phase
 from dvg.graph import NODES
-from dvg.link.connect import open_link
+from dvg.link.connect import TAKEOFF_HEIGHT_M, open_link
 from dvg.nodes import messages, topics
-from dvg.nodes.base import FlightNode, run_node
-from dvg.settings import STAND_IN
+from dvg.nodes.base import FlightNode, run_node, say
+from dvg.nodes.sensors import publishers_check
 from dvg_geometry.errors import DvgError
-from dvg_geometry.frames import body_yaw
-from dvg_geometry.pose import Pose
 
-RATE_HZ = 50
-MAX_SETPOINT_AGE_S = 0.25
-MAX_REPORT_AGE_S = 1.0
-RECORDER_WAIT_S = 5.0
+STATE_PERIOD_S = 0.09
+CENSUS_PERIOD_S = 0.1
 FAREWELL_S = 2.0
-
-_FAILURES = {
-    EndReason.GUARD_SILENT: "the guard fell silent, so the vehicle was stopped; check the machine's load",
-    EndReason.GUARD_FAULT: "the guard reported a fault, so the vehicle was stopped; check the machine's load",
-    EndReason.LINK_LOST: "PX4 stopped answering; check that it is still running",
-    EndReason.ESTIMATOR_RESET: "PX4's estimator reset during the shot; fly it again",
-    EndReason.AUTOPILOT_STALLED: "the autopilot node stalled, so PX4's failsafe took over; check the machine's load",
-    EndReason.NO_TAKEOFF: "the vehicle did not reach a hover; see PX4's console for what stops it",
-    EndReason.NOT_READY: "a node never became ready; see /diagnostics",
-    EndReason.NO_OFFBOARD: "PX4 did not enter Offboard mode; see its console for the reason",
-    EndReason.TAKEOVER: "PX4 left Offboard mode, by a takeover or a failsafe; start dvg again for another shot",
-}
 
 
 class AutopilotNode(FlightNode):
     def __init__(self, signals: list[int]) -> None:
         super().__init__("autopilot", signals)
-        self._setpoint = Setpoint(np.zeros((3, 3)), 0.0, 0.0, (0.0, 0.0))  # the last one sent
-        self._setpoint.braked(0.1, self.vehicle.limits)  # compile now, not in flight
-        self._link = open_link(self.settings, self.vehicle, lambda: bool(signals))
-        now_s = time.monotonic()
-        self._automatic = self.settings.takeoff or self.settings.connection == STAND_IN
-        self._engagement = Engagement(self.settings.duration, self._automatic, now_s)
-        self._gimbal: SimulatedGimbal | None = None
-        self._aim_rad: tuple[float, float] | None = None
-        self._reports: dict[str, tuple[float, bool, str]] = {}
-        self._guard_s = self._setpoint_s = self._stated_s = self._odometry_s = self._truth_s = -math.inf
-        self._ready_s = self._leave_s = math.inf
-        self._fault = ""
+        settings = self.settings
+        limit_s = self.envelope.bounds.duration_s if self.envelope else math.inf
+        rules = Rules(settings.duration, limit_s, settings.shot_count, settings.is_automatic, settings.shadow)
+        self._autopilot = Autopilot(self.vehicle, rules, time.monotonic())
+        with contextlib.ExitStack() as resources:
+            self._link = resources.enter_context(open_link(settings, self.vehicle, lambda: bool(signals)))
+            if (admission := admission_check(settings, self.vehicle, self._link.simulated)).refuses:
+                self._link.tell(Notice(f"refused: {admission.fix}", Severity.WARNING))
+                raise DvgError(str(admission))
+            self._resources = resources.pop_all()
+        if settings.takeoff:
+            say(f"Taking off to {TAKEOFF_HEIGHT_M:g} m")
+        self._stated_s = self._odometry_s = self._truth_s = -math.inf
+        self._leave_s = math.inf
+        self._checked: Future | None = None
+        self._interrupted = False
 
         self._states, self._odometry = self.publisher(topics.STATE), self.publisher(topics.ODOMETRY)
-        self._camera, self._truth = self.publisher(topics.CAMERA_POSE), self.publisher(topics.SIM_VEHICLE)
+        self._camera = self.publisher(topics.CAMERA_POSE)
         self.subscribe(topics.SETPOINT, self._on_setpoint)
-        self.follow_reports(lambda role, *report: self._reports.update({role: (time.monotonic(), *report)}))
-        self._serve("dvg/start", self._engagement.start)
-        self._serve("dvg/pause", self._engagement.pause)
-        self._serve("dvg/stop", lambda now_s: self._engagement.end(EndReason.STOPPED, now_s))
-        self.create_timer(1 / RATE_HZ, self._tick)
+        self.follow_reports(lambda role, report: self._autopilot.take_report(time.monotonic(), role, report))
+        for request in (Request.START, Request.PAUSE, Request.STOP):
+            # In a group of its own, so that a start that waits for its checks holds nothing up.
+            group = ReentrantCallbackGroup()
+            self.create_service(Trigger, f"dvg/{request.value}", self._service(request), callback_group=group)
+        if self._link.simulated:
+            self._truth = self.publisher(topics.SIM_VEHICLE)
+        else:
+            self.create_timer(CENSUS_PERIOD_S, lambda: self._autopilot.take_publishers(publishers_check(self)))
+        self.create_timer(1 / RATE_HZ, self._step)
 
     def on_signal(self) -> None:
-        self._engagement.end(EndReason.INTERRUPTED, time.monotonic())
+        if not self._interrupted:
+            self._interrupted = True
+            self._step(Request.QUIT)
 
     def close(self) -> None:
-        self._link.close()
+        self._resources.close()
 
-    def _serve(self, name: str, request: Callable[[float], str | None]) -> None:
-        def answer(_request: Any, response: Any) -> Any:
-            refusal = request(time.monotonic())
-            response.success, response.message = refusal is None, refusal or ""
+    def _service(self, request: Request) -> Callable[[Any, Any], Coroutine[Any, Any, Any]]:
+        async def answer(_request: Any, response: Any) -> Any:
+            refusal = self._step(request)
+            if refusal is None and self.state.phase is Phase.CHECKING:
+                self._checked = Future(executor=self.executor)
+                refusal = await self._checked
+            response.success, response.message = not refusal, refusal or ""
             return response
 
-        self.create_service(Trigger, name, answer)
+        return answer
 
     def _on_setpoint(self, message: Any) -> None:
-        """Each is sent once, while it is fresh."""
-        now_s, stamp_s, setpoint = time.monotonic(), self.time_of(message), messages.decode_setpoint(message)
-        if is_fresh(stamp_s, now_s, MAX_SETPOINT_AGE_S) and stamp_s > self._guard_s:
-            self._guard_s, self._aim_rad = stamp_s, setpoint.aim_rad
-            stream = self._engagement.stream(now_s)
-            if stream is not Stream.RAMP:
-                self._setpoint, self._setpoint_s = setpoint, stamp_s
-            if stream is Stream.GUARD:
-                self._link.send_setpoint(setpoint, stamp_s)
+        self._autopilot.take_setpoint(time.monotonic(), self.time_of(message), messages.decode_setpoint(message))
+        self._step()
 
-    def _tick(self) -> None:
+    def _step(self, request: Request | None = None) -> str | None:
+        status = self._link.poll(time.monotonic())
         now_s = time.monotonic()
-        if order := self._engagement.update(self._situation(now_s), now_s):
-            self._link.send_order(order)
-        if self._engagement.stream(now_s) is Stream.RAMP:
-            self._setpoint, self._setpoint_s = (
-                self._setpoint.braked(now_s - self._setpoint_s, self.vehicle.limits),
-                now_s,
-            )
-            self._link.send_setpoint(self._setpoint, now_s)
-        self._publish_motion()
+        self._autopilot.take_clock(now_s, self.ros_minus_monotonic_s())
+        output = self._autopilot.step(now_s, status, request)
+        for notice in self._link.carry_out(output, now_s):
+            if notice.printed or notice.severity is Severity.WARNING:
+                say(notice.text[0].upper() + notice.text[1:])
         self._publish_state(now_s)
+        self._publish_motion()
+        if self._checked is not None and self.state.phase is not Phase.CHECKING:
+            checked, self._checked = self._checked, None
+            checked.set_result("" if self.state.phase is Phase.ENGAGING else output.refusal or "it was called off")
         if self.state.phase is Phase.FINISHED:
             self._leave_last(now_s)
-
-    def _situation(self, now_s: float) -> Situation:
-        ready = {
-            role for role, (time_s, fine, _) in self._reports.items() if fine and now_s - time_s < MAX_REPORT_AGE_S
-        }
-        flyable = ready >= {"planner", "guard"}
-        self._ready_s = min(self._ready_s, now_s) if flyable else math.inf
-        if "guard" in self._reports and "guard" not in ready and self._engagement.end_reason is EndReason.NONE:
-            self._fault = self._reports["guard"][2]
-        return Situation(
-            **self._link.status(now_s),
-            nodes_ready=flyable and ("recorder" in ready or now_s - self._ready_s > RECORDER_WAIT_S),
-            guard_alive=is_fresh(self._guard_s, now_s, MAX_SETPOINT_AGE_S),
-            guard_fault="guard" not in ready,
-            setpoint_speed_mps=self._setpoint.speed_mps,
-        )
+        return output.refusal
 
     def _publish_motion(self) -> None:
-        estimate, truth = self._link.estimate(), self._link.truth()
+        telemetry = self._link.telemetry
+        estimate, truth = telemetry.estimate.newest, telemetry.truth
         if estimate and estimate.time_s > self._odometry_s:
             self._odometry_s = estimate.time_s
             self._odometry.publish(messages.encode_odometry(self.header(estimate.time_s), *estimate[1:]))
-        if estimate and truth and truth.time_s > self._truth_s:
-            self._truth_s = time_s = truth.time_s
-            yaw_rad = body_yaw(estimate.body.rotation)
-            self._gimbal = self._gimbal or SimulatedGimbal(yaw_rad, time_s)
-            position = estimate.body.position + estimate.velocity_enu * (time_s - estimate.time_s)
-            camera = Pose(position, self._gimbal.follow(self._aim_rad or (yaw_rad, 0.0), time_s))
+        for time_s, camera in self._link.gimbal.new_poses(telemetry.estimate):
             self._camera.publish(messages.encode_pose(self.header(time_s), camera))
-            self._truth.publish(messages.encode_odometry(self.header(time_s, "simulator"), *truth[1:]))
+        if self._link.simulated and truth and truth.time_s > self._truth_s:
+            self._truth_s = truth.time_s
+            self._truth.publish(messages.encode_odometry(self.header(truth.time_s, "simulator"), *truth[1:]))
 
     def _publish_state(self, now_s: float) -> None:
-        engagement = self._engagement
-        changed = engagement.phase is not self.state.phase
-        if changed or now_s - self._stated_s > 0.09:
-            self._stated_s = now_s
-            self.state = FlightState(
-                phase=engagement.phase,
-                shot=engagement.shot,
-                epoch=self._link.status(now_s)["epoch"],
-                end_reason=engagement.end_reason,
-                remaining_s=round(engagement.remaining_s, 3),
-            )
-            self._states.publish(messages.encode_state(self.state))
-            self.report(engagement.end_reason not in _FAILURES, engagement.phase.value)
-        if changed and engagement.phase is Phase.WAITING and not self._automatic:
-            print("Hovering; call the dvg/start service to begin the shot", flush=True)
+        before, state = self.state, self._autopilot.state
+        if (state.phase, state.epoch) != (before.phase, before.epoch) or now_s - self._stated_s > STATE_PERIOD_S:
+            self.state, self._stated_s = state, now_s
+            self._states.publish(messages.encode_state(state))
+            failing = ". ".join(str(check) for check in self._autopilot.checks if check.fix and state.phase.is_idle)
+            self.report(Report(state.end_reason in PLANNED and not failing, state.phase.value, failing or state.detail))
 
     def _leave_last(self, now_s: float) -> None:
         """The other nodes go when they hear that the flight has finished. One that was killed never says so."""
@@ -159,8 +128,8 @@ class AutopilotNode(FlightNode):
         others = present & NODES.keys() - {self.role}
         self._leave_s = min(self._leave_s, now_s + (FAREWELL_S if others else 0.4))
         if now_s >= self._leave_s:
-            if failure := _FAILURES.get(self.state.end_reason):
-                raise DvgError(failure.replace("a fault", self._fault or "a fault"))
+            if self.state.end_reason not in PLANNED and not self._interrupted:
+                raise DvgError(self.state.detail)
             self.exit_status = 0
 
 

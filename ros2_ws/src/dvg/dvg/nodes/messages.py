@@ -20,7 +20,14 @@ from dvg_geometry.frames import body_yaw, camera_angles, camera_rotation, yaw_ro
 from dvg_geometry.pose import Pose
 
 ODOM = "odom"
-_PIXELS = {"rgb8": ("u1", 3), "bgr8": ("u1", 3), "32FC1": ("f4", 1), "16UC1": ("u2", 1)}
+_PIXELS = {
+    "rgb8": ("u1", 3),
+    "bgr8": ("u1", 3),
+    "rgba8": ("u1", 4),
+    "bgra8": ("u1", 4),
+    "32FC1": ("f4", 1),
+    "16UC1": ("u2", 1),
+}
 
 
 def _fill(field: Any, values: Any, names: str = "xyz") -> None:
@@ -132,8 +139,8 @@ def _pixels(message: Image, encodings: tuple[str, ...]) -> Array:
 
 
 def decode_rgb(message: Image) -> Array:
-    pixels = _pixels(message, ("rgb8", "bgr8"))
-    return pixels if message.encoding == "rgb8" else np.ascontiguousarray(pixels[..., ::-1])
+    pixels = _pixels(message, ("rgb8", "bgr8", "rgba8", "bgra8"))
+    return np.ascontiguousarray(pixels[..., :3] if message.encoding.startswith("rgb") else pixels[..., 2::-1])
 
 
 def decode_depth(message: Image) -> Array:
@@ -157,9 +164,14 @@ def decode_camera(message: CameraInfo) -> Pinhole:
 
 
 def encode_state(state: FlightState) -> DiagnosticStatus:
-    values = [KeyValue(key=key, value=str(value)) for key, value in state.model_dump(mode="json").items()]
+    """Each field of the home position, once there is one, is a key of its own: `home.x_m` and so on."""
+    fields = state.model_dump(mode="json")
+    fields |= {f"home.{key}": value for key, value in (fields.pop("home") or {}).items()}
+    values = [KeyValue(key=key, value=str(value)) for key, value in fields.items()]
     return DiagnosticStatus(name="dvg", message=state.phase.value, values=values)
 
 
 def decode_state(message: DiagnosticStatus) -> FlightState:
-    return FlightState.model_validate({item.key: item.value for item in message.values})
+    fields = {item.key: item.value for item in message.values}
+    home = {key.removeprefix("home."): fields.pop(key) for key in list(fields) if key.startswith("home.")}
+    return FlightState.model_validate(fields | {"home": home or None})

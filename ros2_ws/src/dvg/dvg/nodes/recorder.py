@@ -1,60 +1,125 @@
-"""The recorder node: writes the shot's take, and shows its progress."""
+"""The recorder node: writes a take for each shot, and shows its progress."""
 
+import contextlib
+import math
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from dvg.flight.feed import MAX_STAMP_LEAD_S
 from dvg.flight.guard import Reason
+from dvg.flight.report import Report
 from dvg.flight.state import EndReason, FlightState, Phase
 from dvg.nodes import messages, topics
-from dvg.nodes.base import FlightNode, run_node
-from dvg.takes.writer import TakeWriter
+from dvg.nodes.base import FlightNode, run_node, say
+from dvg.takes.writer import TakeWriter, require_space
+
+TAIL_S = 0.15  # of pictures after the shot's end
+MAX_LAG_S = 0.5  # how long they, and the cause of a failsafe, are waited for
 
 
 class RecorderNode(FlightNode):
+    linger_s = MAX_LAG_S
+
     def __init__(self, signals: list[int]) -> None:
         super().__init__("recorder", signals)
         self._take: TakeWriter | None = None
-        self._began_s, self._shown_s = 0.0, 0
-        self.subscribe(topics.TRUE_POSE, self._on_pose)
-        self.subscribe(topics.IMAGE, self._on_image, depth=20)
-        self.subscribe(topics.CLEARANCE, self._on_clearance)
+        self._of_shot = FlightState()  # the last state of the take's own shot
+        self._began_s, self._ended_s, self._shown_s = 0.0, math.inf, 0
+        self._trouble = ""
+        simulated = self.settings.sensors == "sim"
+        self._record(topics.TRUE_POSE if simulated else topics.CAMERA_POSE, self._add_pose)
+        self._record(topics.IMAGE, lambda take, time_s, image: take.add_image(time_s, messages.decode_rgb(image)))
+        self._record(
+            topics.ODOMETRY, lambda take, time_s, odom: take.add_odometry(time_s, *messages.decode_odometry(odom))
+        )
+        self._record(topics.DESIRED_VELOCITY, lambda take, _, asked: take.add_desired(messages.decode_command(asked)))
+        self._record(
+            topics.SAFE_VELOCITY, lambda take, time_s, safe: take.add_safe(time_s, messages.decode_command(safe))
+        )
+        if simulated:
+            self.subscribe(topics.CLEARANCE, self._on_clearance)
         self.follow_reports(self._on_report)
         self.follow_state()
+        self.create_timer(0.1, self._attend)
 
     def on_state(self, state: FlightState) -> None:
         super().on_state(state)
-        if state.phase.in_shot and self._take is None:
-            self._take, self._began_s = TakeWriter(self.settings, self.vehicle.camera.fps), time.monotonic()
-            print(f"Recording to {self._take.folder}", flush=True)
-        elif not state.phase.in_shot:
+        if state.phase.in_shot and state.shot != self._of_shot.shot:
             self.close()
-        self.report(True, "recording" if self._take else "ready")
+            self._began_s, self._ended_s, self._shown_s, self._trouble = time.monotonic(), math.inf, 0, ""
+            self._of_shot = state
+            with self._writing():
+                self._take = TakeWriter(self.settings, self.vehicle.camera.fps, state.shot)
+                say(f"Recording to {self._take.folder}")
+        elif state.end_reason is not EndReason.NONE:
+            self._of_shot = state
+        if not state.phase.in_shot:
+            self._ended_s = min(self._ended_s, time.monotonic())
 
     def close(self) -> None:
-        take, self._take = self._take, None
-        if take:
-            reason = EndReason.INTERRUPTED if self.state.end_reason is EndReason.NONE else self.state.end_reason
-            print(f"Shot {take.close(reason.value)}: {_progress(take)}\nTake: {take.folder}", flush=True)
+        ending = self._of_shot
+        reason = EndReason.INTERRUPTED if ending.end_reason is EndReason.NONE else ending.end_reason
+        with self._writing():
+            if take := self._take:
+                say(f"Shot {take.close(reason.value, ending.detail)}: {_progress(take)}\nTake: {take.folder}")
+        self._take = None
 
-    def _on_pose(self, message: Any) -> None:
-        if self._take and self.time_of(message) >= self._began_s:
-            self._take.add_pose(self.time_of(message), messages.decode_pose(message))
-            if int(self._take.duration_s) > self._shown_s:
-                self._shown_s = int(self._take.duration_s)
-                self._take.summarise()
-                print(f"  {_progress(self._take)}", flush=True)
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A take that cannot be written is given up, and the flight goes on."""
+        try:
+            yield
+        except OSError as error:
+            take, self._take, self._trouble = self._take, None, _cause(error)
+            if take:
+                take.abandon(self._trouble)
+                say(f"Take, cut short: {take.folder}")
 
-    def _on_image(self, message: Any) -> None:
-        if self._take and self.time_of(message) >= self._began_s:
-            self._take.add_image(self.time_of(message), messages.decode_rgb(message))
+    def _record(self, topic: topics.Topic, add: Callable[[TakeWriter, float, Any], None]) -> None:
+        self.subscribe(topic, partial(self._on_message, add), depth=20)
+
+    def _on_message(self, add: Callable[[TakeWriter, float, Any], None], message: Any) -> None:
+        # A stamp from the future would stretch the take to reach it.
+        until_s = min(time.monotonic() + MAX_STAMP_LEAD_S, self._ended_s + TAIL_S)
+        if self._take and self._began_s <= (time_s := self.time_of(message)) <= until_s:
+            with self._writing():
+                add(self._take, time_s, message)
+
+    def _add_pose(self, take: TakeWriter, time_s: float, message: Any) -> None:
+        take.add_pose(time_s, messages.decode_pose(message))
+        if int(take.duration_s) > self._shown_s:
+            self._shown_s = int(take.duration_s)
+            take.summarise()
+            say(f"  {_progress(take)}")
 
     def _on_clearance(self, message: Any) -> None:
         if self._take:
             self._take.add_clearance(message.data)
 
-    def _on_report(self, role: str, _ready: bool, message: str) -> None:
+    def _on_report(self, role: str, report: Report) -> None:
         if self._take and role == "guard":
-            self._take.add_reason(Reason.NONE if self.state.phase is Phase.STOPPING else Reason(message))
+            self._take.add_reason(Reason(report.message) if self.state.phase in _DIRECTED else Reason.NONE)
+
+    def _attend(self) -> None:
+        if time.monotonic() > self._ended_s + MAX_LAG_S:
+            self.close()
+        if self._take or not self.state.phase.in_shot:
+            self._trouble = ""
+            with self._writing():
+                require_space(self.settings.out)
+        if self._trouble:
+            self.report(Report(False, self._trouble, "free some space, or choose another --out"))
+        else:
+            self.report(Report(True, "recording" if self._take else "ready"))
+
+
+_DIRECTED = (Phase.FLYING, Phase.PAUSED)
+
+
+def _cause(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
 
 
 def _progress(take: TakeWriter) -> str:

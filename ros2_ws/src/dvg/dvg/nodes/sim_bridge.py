@@ -7,6 +7,7 @@ from typing import Any
 
 from std_msgs.msg import Float32
 
+from dvg.flight.report import Report
 from dvg.flight.state import Phase
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node
@@ -24,10 +25,12 @@ LATE_S = 0.08
 
 
 class SimBridgeNode(FlightNode):
+    linger_s = 0.3  # for the pictures at the end of the last take
+
     def __init__(self, signals: list[int]) -> None:
         super().__init__("sim_bridge", signals)
         self._world = World(self.settings.scene, self.settings.seed)
-        self._truth, self._sensor = Truth(self._world.start), self.vehicle.sensors[0]
+        self._truth, self._sensor = Truth(self._world.start, self.vehicle.camera.mount.pose()), self.vehicle.sensors[0]
         self._period_s, self._frame_s = 1 / self.vehicle.camera.fps, -math.inf
         self._supersampling, self._cheapened_s = self._affordable_supersampling(), -math.inf
         self._colour = [self.publisher(topic) for topic in (topics.IMAGE, topics.CAMERA_INFO)]
@@ -57,7 +60,7 @@ class SimBridgeNode(FlightNode):
 
     def _on_body(self, message: Any) -> None:
         if self.state.phase is Phase.PREPARING:
-            self.report(False, "waiting for the vehicle to hover")
+            self.report(Report(False, "waiting for the vehicle to hover"))
         else:
             self._truth.take_body(self.time_of(message), *messages.decode_odometry(message))
             self._catch_up()
@@ -91,7 +94,7 @@ class SimBridgeNode(FlightNode):
             self._publish(
                 self._colour, time_s, "camera_optical", lens, renderer.colour(lens, camera, self._supersampling[0])
             )
-        self.report(True, f"rendering, supersampled {self._supersampling[0]:g}x")
+        self.report(Report(True, f"rendering, supersampled {self._supersampling[0]:g}x"))
 
     def _publish(self, publishers: list[Any], time_s: float, frame: str, lens: Pinhole, pixels: Array) -> None:
         header = self.header(time_s, frame)

@@ -35,7 +35,7 @@ def image_topics(camera: str) -> tuple[Topic, Topic]:
 
 IMAGE, CAMERA_INFO = image_topics("camera")  # at the vehicle file's rate, as are depth and the simulator's outputs
 ODOMETRY = Topic("dvg/odometry", Odometry, depth=5)  # 30 Hz
-CAMERA_POSE = Topic("dvg/camera_pose", PoseStamped, depth=20)  # 50 Hz
+CAMERA_POSE = Topic("dvg/camera_pose", PoseStamped, depth=20)  # 25 to 50 Hz
 DESIRED_VELOCITY = Topic("dvg/desired_velocity", TwistStamped)  # 15 Hz
 SETPOINT = Topic("dvg/setpoint", MultiDOFJointTrajectory)  # 30 Hz
 SAFE_VELOCITY = Topic("dvg/safe_velocity", TwistStamped)  # 30 Hz

@@ -1,30 +1,45 @@
 """Writes a take as it is flown, so that it opens however the flight ends."""
 
+import contextlib
+import errno
 import itertools
 import json
+import shutil
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from dvg.flight.guard import Reason
+from dvg.flight.guard import Command, Reason
 from dvg.settings import Settings
+from dvg.takes.shadow_map import draw_shadow_map
+from dvg.takes.table import Table
 from dvg_data.video import VideoWriter
 from dvg_geometry.arrays import Array
-from dvg_geometry.files import written_whole
+from dvg_geometry.files import nearest_existing, written_whole
 from dvg_geometry.pose import Pose
 from dvg_sim import CRASH_CLEARANCE_M
 
 FORMAT_VERSION = 1
-INCOMPLETE = "incomplete"
+INCOMPLETE, WRITE_FAILED = "incomplete", "write_failed"
+MIN_FREE_BYTES = 50_000_000  # left for closing the take, and for the rest of the machine
+
+_POSE = "t,x,y,z,qw,qx,qy,qz"
+_COMMANDS = "t,asked_vx,asked_vy,asked_vz,vx,vy,vz,wx,wy,wz,reason"
+
+
+def require_space(out: str) -> None:
+    if shutil.disk_usage(nearest_existing(Path(out).expanduser())).free < MIN_FREE_BYTES:
+        raise OSError(errno.ENOSPC, "a full disk")
 
 
 class TakeWriter:
     """Times are on any one clock. The take's own time starts at its first pose or image."""
 
-    def __init__(self, settings: Settings, fps: int) -> None:
-        self._settings, self._fps = settings, fps
+    def __init__(self, settings: Settings, fps: int, shot: int = 1) -> None:
+        require_space(settings.out)
+        self._settings, self._fps, self._shot = settings, fps, shot
         self._began = datetime.now().astimezone()
         self.folder = _new_folder(Path(settings.out).expanduser().absolute(), f"{self._began:%Y%m%d-%H%M%S}")
         self.duration_s = self.distance_m = 0.0
@@ -34,23 +49,43 @@ class TakeWriter:
         self._zero_s: float | None = None
         self._position: Array | None = None
         self._video: VideoWriter | None = None
-        self._trajectory = (self.folder / "trajectory.csv").open("x", encoding="utf-8", buffering=1)
-        self._trajectory.write("t,x,y,z,qw,qx,qy,qz\n")
+        self._asked: Array = np.full(3, np.nan)
+        self._body: Pose | None = None
+        self._proposals: list[tuple[float, Array, Array, Reason]] = []
         self.summarise()
+        self._trajectory = Table(self.folder / "trajectory.csv", _POSE)
+        self._odometry = Table(self.folder / "odometry.csv", f"{_POSE},vx,vy,vz")
+        self._commands = Table(self.folder / "commands.csv", _COMMANDS)
 
     def add_pose(self, time_s: float, camera: Pose) -> None:
-        if (time_s := self._take_time(time_s)) < 0:
+        time_s = self._take_time(time_s)
+        if time_s < 0 or (self._position is not None and time_s <= self.duration_s):
             return
+        self._trajectory.add(time_s, camera.vector())
         if self._position is not None:
             self.distance_m += float(np.linalg.norm(camera.position - self._position))
         self._position, self.duration_s = camera.position, time_s
-        self._trajectory.write(f"{time_s:.4f}," + ",".join(f"{value:.6f}" for value in camera.vector()) + "\n")
         if self._reason is not Reason.NONE:
             self._interventions[-1] = (*self._interventions[-1][:2], time_s)
 
     def add_image(self, time_s: float, rgb: Array) -> None:
         self._video = self._video or VideoWriter(self.folder / "video.mp4", self._fps, rgb.shape[1], rgb.shape[0])
         self._video.write(self._take_time(time_s), rgb)
+
+    def add_odometry(self, time_s: float, body: Pose, velocity: Array) -> None:
+        self._body = body
+        if self._has_begun(time_s):
+            self._odometry.add(self._take_time(time_s), [*body.vector(), *velocity])
+
+    def add_desired(self, command: Command) -> None:
+        self._asked = command.velocity
+
+    def add_safe(self, time_s: float, command: Command) -> None:
+        if self._has_begun(time_s):
+            time_s = self._take_time(time_s)
+            self._commands.add(time_s, [*self._asked, *command.velocity, *command.camera_rate], self._reason.value)
+            if self._settings.shadow and self._body:
+                self._proposals.append((time_s, self._body.position, command.velocity, self._reason))
 
     def add_clearance(self, clearance_m: float) -> None:
         self.min_clearance_m = clearance_m if self.min_clearance_m is None else min(self.min_clearance_m, clearance_m)
@@ -60,13 +95,16 @@ class TakeWriter:
             self._interventions.append((reason, self.duration_s, self.duration_s))
         self._reason = reason
 
-    def summarise(self, outcome: str = INCOMPLETE) -> str:
+    def summarise(self, outcome: str = INCOMPLETE, detail: str = "") -> str:
         """Replace take.json, and return its outcome: a crash outranks any other."""
         if self.min_clearance_m is not None and self.min_clearance_m < CRASH_CLEARANCE_M:
             outcome = "crashed"
         summary = {
             "format_version": FORMAT_VERSION,
             "outcome": outcome,
+            "detail": detail,
+            "shot": self._shot,
+            "frame": "scene" if self._settings.sensors == "sim" else "odom",
             "began": self._began.isoformat(timespec="seconds"),
             "duration_s": round(self.duration_s, 3),
             "distance_m": round(self.distance_m, 3),
@@ -82,11 +120,29 @@ class TakeWriter:
             scratch.write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
         return outcome
 
-    def close(self, outcome: str) -> str:
-        self._trajectory.close()
+    def close(self, outcome: str, detail: str = "") -> str:
+        self._close_files()
+        outcome = self.summarise(outcome, detail)
+        if self._proposals:
+            with written_whole(self.folder / "shadow.png") as scratch:
+                draw_shadow_map(scratch, self._proposals)
+        return outcome
+
+    def abandon(self, cause: str) -> None:
+        """After a write has failed. What cannot be written now stays as it last was."""
+        with contextlib.suppress(OSError):
+            self._close_files()
+        with contextlib.suppress(OSError):
+            self.summarise(WRITE_FAILED, cause)
+
+    def _close_files(self) -> None:
+        for table in (self._trajectory, self._odometry, self._commands):
+            table.close()
         if self._video:
             self._video.close()
-        return self.summarise(outcome)
+
+    def _has_begun(self, time_s: float) -> bool:
+        return self._zero_s is not None and time_s >= self._zero_s
 
     def _take_time(self, time_s: float) -> float:
         if self._zero_s is None:

@@ -1,0 +1,131 @@
+"""Reads the autopilot's messages into a `VehicleStatus`."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from dvg.flight.state import Home
+from dvg.flight.status import VehicleStatus
+from dvg.link.clock import RemoteClock
+from dvg.link.estimate import Estimate, Motion, read_motion
+from dvg.link.wire import Fields, numbers
+from dvg_geometry import frames
+from dvg_geometry.arrays import Array
+
+# Under PX4's own half second: setpoints that came back after its failsafe had acted would re-enter Offboard.
+MAX_SILENCE_S = 0.4
+MAX_TRUTH_SILENCE_S = 1.0
+MAX_RC_SILENCE_S = 0.4
+MIN_BATTERY_PERCENT = 15
+SWITCH_OFF_US, SWITCH_ON_US = (800, 1300), (1700, 2200)
+
+_PX4, _ARMED, _CRITICAL, _IN_AIR = 12, 128, 5, 2
+_RC_RECEIVER, _PREARM = 1 << 16, 1 << 28
+_BAD_CHARGE_STATES = range(2, 7)  # from low to unhealthy
+
+
+class Telemetry:
+    def __init__(self, start_channel: int | None) -> None:
+        self.clock, self.estimate = RemoteClock(), Estimate()
+        self.truth: Motion | None = None  # the simulator's own state, relative to where it was first reported
+        self.is_px4 = False
+        self._status = VehicleStatus(
+            mode=0, can_arm=False, armed=False, in_air=False, has_sticks=False, battery_percent=None
+        )
+        self._start_channel = start_channel
+        self._heard_s = self._rc_s = -math.inf
+        self._echoed_s = math.inf  # when the last answered TIMESYNC was sent
+        self._critical = self._overridden = False
+        self._low_batteries: dict[int, bool] = {}
+        self._truth_origin: Array | None = None
+
+    def receive(self, now_s: float, name: str, fields: Fields) -> None:
+        self._heard_s = now_s
+        match name:
+            case "HEARTBEAT":
+                self.is_px4, self._critical = fields["autopilot"] == _PX4, fields["system_status"] == _CRITICAL
+                self._set(armed=bool(fields["base_mode"] & _ARMED))
+                if fields["custom_mode"] != self._status.mode:
+                    self._take_mode(fields["custom_mode"], overridden=False)
+            case "CURRENT_MODE":  # sent as the mode changes, where the heartbeat comes once a second
+                self._take_mode(fields["custom_mode"], fields["intended_custom_mode"] not in (0, fields["custom_mode"]))
+            case "SYS_STATUS":
+                health, percent = fields["onboard_control_sensors_health"], fields["battery_remaining"]
+                self._set(
+                    can_arm=bool(health & _PREARM),
+                    has_sticks=bool(health & fields["onboard_control_sensors_present"] & _RC_RECEIVER),
+                    battery_percent=percent if 0 <= percent <= 100 else None,
+                )
+            case "BATTERY_STATUS":
+                self._low_batteries[fields["id"]] = fields["charge_state"] in _BAD_CHARGE_STATES
+            case "EXTENDED_SYS_STATE":
+                self._set(in_air=fields["landed_state"] == _IN_AIR)
+            case "RC_CHANNELS":
+                self._take_channels(now_s, fields)
+            case "HOME_POSITION":
+                self._take_home(fields)
+            case "TIMESYNC" if fields["tc1"] and 0 <= now_s - fields["ts1"] / 1e9 < 10:
+                self._echoed_s = fields["ts1"] / 1e9
+                self.clock.bound(fields["tc1"] / 1e9, now_s, self._echoed_s)
+            case "ESTIMATOR_STATUS":
+                self.estimate.take_status(fields)
+            case "ODOMETRY":
+                self.clock.bound(fields["time_usec"] / 1e6, now_s)
+                self.estimate.take_odometry(self.clock.local_s(fields["time_usec"] / 1e6), fields)
+            case "HIL_STATE_QUATERNION":
+                self._take_truth(now_s, fields)
+
+    def status(self, now_s: float, simulated: bool) -> VehicleStatus:
+        """The link is alive while it carries messages both ways, and while a simulator goes on proving itself."""
+        status, percent = self._status, self._status.battery_percent
+        alive = now_s - min(self._heard_s, self._echoed_s) < MAX_SILENCE_S
+        return replace(
+            status,
+            simulated=simulated,
+            link_alive=alive and (not simulated or self.proves_simulation(now_s)),
+            failsafe=self._critical or self._overridden,
+            velocity_enu=self.estimate.velocity_enu,
+            epoch=self.estimate.epoch,
+            estimate_valid=self.estimate.is_valid(now_s),
+            odometry_hz=self.estimate.rate_hz,
+            switch=status.switch if now_s - self._rc_s < MAX_RC_SILENCE_S else None,
+            battery_low=any(self._low_batteries.values()) or (percent is not None and percent < MIN_BATTERY_PERCENT),
+            clock_error_s=self.clock.error_s,
+        )
+
+    def proves_simulation(self, now_s: float) -> bool:
+        """PX4 sends ground truth only while a simulator is publishing some. No real vehicle knows its own."""
+        return self.is_px4 and self.truth is not None and now_s - self.truth.time_s < MAX_TRUTH_SILENCE_S
+
+    def _take_mode(self, mode: int, overridden: bool) -> None:
+        self._overridden = overridden
+        self._set(mode=mode, mode_changes=self._status.mode_changes + (mode != self._status.mode))
+
+    def _take_channels(self, now_s: float, fields: Fields) -> None:
+        """Between its two ends a switch keeps its last position. After a silence that is not known."""
+        known = self._start_channel and self._start_channel <= fields["chancount"] and self._status.has_sticks
+        pulse_us = fields[f"chan{self._start_channel}_raw"] if known else 0
+        switch = self._status.switch if now_s - self._rc_s < MAX_RC_SILENCE_S else None
+        if not SWITCH_OFF_US[1] < pulse_us < SWITCH_ON_US[0]:
+            switch = pulse_us >= SWITCH_ON_US[0] if SWITCH_OFF_US[0] <= pulse_us <= SWITCH_ON_US[1] else None
+        self._rc_s = now_s
+        self._set(switch=switch)
+
+    def _take_home(self, fields: Fields) -> None:
+        position = frames.swap_ned_enu(numbers(fields, "x", "y", "z"))
+        if np.isfinite(position).all():
+            x_m, y_m, z_m = position.round(3).tolist()
+            latitude_deg, longitude_deg = fields["latitude"] / 1e7, fields["longitude"] / 1e7
+            self._set(home=Home(x_m=x_m, y_m=y_m, z_m=z_m, latitude_deg=latitude_deg, longitude_deg=longitude_deg))
+
+    def _take_truth(self, now_s: float, fields: Fields) -> None:
+        """PX4 leaves this message's time at zero."""
+        place = numbers(fields, "lat", "lon", "alt") / (1e7, 1e7, 1e3)
+        if np.abs(place).sum() > 0:
+            self._truth_origin = place if self._truth_origin is None else self._truth_origin
+            position_enu = frames.enu_from_geodetic(place, self._truth_origin)
+            self.truth = read_motion(now_s, fields, "attitude_quaternion", position_enu, 0.01)
+
+    def _set(self, **changes: object) -> None:
+        self._status = replace(self._status, **changes)  # type: ignore[arg-type]
