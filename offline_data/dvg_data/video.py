@@ -103,7 +103,7 @@ class VideoWriter:
         """A frame shows until the next one's time."""
         index = round(time_s * self._fps)
         if index > self._last:
-            size = self._stream.width, self._stream.height
+            size = self._stream.codec_context.width, self._stream.codec_context.height
             frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(*size, "yuv420p", dst_colorspace="ITU709")
             frame.pts, frame.time_base = index, Fraction(1, self._fps)
             with self._kept_whole():

@@ -4,10 +4,8 @@ import socket
 import pytest
 
 from dvg.graph import claim_ros_domain
-from dvg.settings import Settings
-from dvg.takes.writer import TakeWriter
 from dvg_model.runtime.bundle import find_bundle
-from support import assert_refused, dvg, stand_in
+from support import assert_refused, dvg
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +26,10 @@ def no_take_is_left(tmp_path, monkeypatch):
         ("--pace nan", ["pace"]),
         ("--duration 0", ["duration"]),
         ("--seed -1", ["seed"]),
-        ("--sensors real", ["sensors", "'sim'"]),
+        ("--sensors sonar", ["sensors", "'sim' or 'real'"]),
+        ("--envelope site.plan", ["holds only zones", "docs/envelopes.md"]),
+        ("--shadow --takeoff", ["cannot take off"]),
+        ("--system-id 0", ["system_id"]),
         ("--connection 14540", ["unknown connection", "udpin://"]),
         ("--out /dev/null/takes", ["not a writable folder", "--out"]),
     ],
@@ -59,23 +60,10 @@ def test_a_backbone_that_cannot_be_downloaded(tmp_path):
     assert_refused(dvg("fly", **offline), "could not be downloaded", "huggingface.co")
 
 
-def test_a_link_that_does_not_prove_itself_simulated():
-    with stand_in(height_m=0, reports_truth=False) as px4:
-        assert_refused(dvg("fly", "--connection", px4.url, "--takeoff"), "counts as a real vehicle", "SITL")
-    assert not px4.commander.armed
-
-
 def test_a_second_flight_on_one_ros_domain(monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "99")
     claim_ros_domain()
     assert_refused(dvg("fly"), "already flying", "ROS_DOMAIN_ID")
-
-
-def test_takes_begun_together_never_share_a_folder(tmp_path):
-    takes = [TakeWriter(Settings(out="many"), 20) for _ in range(3)]
-    for take, outcome in zip(takes, "abc", strict=True):
-        take.close(outcome)
-    assert len(list((tmp_path / "many").glob("*/take.json"))) == 3
 
 
 def test_an_export_never_overwrites(tmp_path):

@@ -122,7 +122,7 @@ def test_it_turns_to_look_before_going_backward(vehicle):
         ({"depth": None}, Reason.STALE_DEPTH),
         ({"depth": lambda image: image * np.nan}, Reason.STALE_DEPTH),
         ({"depth": np.zeros_like}, Reason.STALE_DEPTH),
-        ({"stamp_lead_s": 1.0}, Reason.STALE_DEPTH),
+        ({"stamp_lead_s": 1.0}, Reason.CLOCK_FAULT),
         ({"odometry": False}, Reason.STALE_ODOMETRY),
     ],
 )

@@ -80,7 +80,7 @@ FAULTS = {
     "estimate is NaN": Fault(edit("ODOMETRY", setting(x=math.nan)), INVALID),
     "estimator loses its aid": Fault(edit("ESTIMATOR_STATUS", setting(flags=0b11_1111)), INVALID),
     "link lost": Fault(cut(True, True), ("link_lost",), lets_go=True),
-    "uplink lost": Fault(cut(True, False), ("link_lost",), lets_go=True),
+    "uplink lost": Fault(cut(True, False), ("failsafe",), lets_go=True),
     "downlink lost": Fault(cut(False, True), ("link_lost",), lets_go=True),
     "RC lost": Fault(lambda rig: vars(rig.ground).update(transmitting=False), ("rc_lost",), lets_go=True),
     "battery low": Fault(

@@ -171,11 +171,13 @@ def px4_sitl(height_m=20.0, transport="udpin", system_id=1, looks_real=False, pa
             [build / "bin" / "px4", "-d", "-w", folder, build / "etc"],
             env=environment | {"PX4_SIM_MODEL": "sihsim_quadx", "PX4_SIMULATOR": "sihsim"},
             stdout=resources.enter_context(open(Path(folder) / "console.txt", "w")),
+            stderr=subprocess.STDOUT,
         )
         resources.enter_context(px4)
         resources.callback(px4.kill)
         latest = router.tap.latest
-        wait_for(lambda: {"CURRENT_MODE", "HOME_POSITION", "ODOMETRY"} <= latest.keys(), 60)
+        wait_for(lambda: px4.poll() is not None or {"CURRENT_MODE", "HOME_POSITION", "ODOMETRY"} <= latest.keys(), 60)
+        assert px4.poll() is None, (Path(folder) / "console.txt").read_text()
         router.ground.command(511, 436, 20_000)
         if height_m:
             _take_off(router, height_m)

@@ -54,11 +54,13 @@ class Port:
 class SteppedFlight:
     """A real-looking vehicle in a hover, with a pilot at hand, in empty space. The policy repeats one `motion`."""
 
-    def __init__(self, vehicle=None, envelope=None, rules=None, motion=FORWARD, heading_rad=0.0, simulated=False):
+    def __init__(self, vehicle=None, envelope=None, rules=None, motion=FORWARD, heading_rad=0.0, **wiring):
+        simulated = wiring.get("simulated", False)
         vehicle, envelope = vehicle or airframe(), envelope or Envelope(Bounds(**BOUNDS))
         rules = rules or Rules(60, envelope.bounds.duration_s)
         self.tick, self.tap, self.ground, self.uplink = 100 * TICKS_PER_S, Tap(), Ground(), []
-        self.tap.looks_real = not simulated
+        self.tap.looks_real, self.tap.edits = not simulated, wiring.get("edits", {})
+        self.ground.set_switch(wiring.get("switch_on", False))
         commander = Commander(vehicle.drag_per_s, 20.0)
         commander.parameters |= SET_UP_FOR_DVG
         commander.vehicle.yaw_rad = heading_rad
@@ -215,7 +217,8 @@ class SteppedFlight:
         if guarding and estimate.newest and estimate.newest.time_s > self.odometry_s:
             self.odometry_s = estimate.newest.time_s
             self.guard.take_odometry(now_s, *estimate.newest[:3])
-        for time_s, self.camera in self.link.gimbal.new_poses(estimate):
+        for time_s, camera in self.link.gimbal.new_poses(estimate):
+            self.camera = camera
             self.guard.take_camera(self.camera)
             if planning:
                 self.planner.take_camera(time_s, self.camera)

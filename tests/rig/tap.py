@@ -1,5 +1,7 @@
 """The wire between dvg and its vehicle: it records both directions, and can edit or cut them."""
 
+from collections import Counter
+
 import numpy as np
 from pymavlink.dialects.v20 import development as mavlink
 
@@ -30,11 +32,12 @@ class Tap:
         self.sent, self.heard = Log(), Log()  # by dvg, with their times
         self.latest, self.edits = {}, {}
         self.cut_up = self.cut_down = self.looks_real = False
-        self._up, self._down = parser(), parser()
+        self._up, self._down, self._bytes = parser(), parser(), Counter()
 
     def down(self, now_s, data):
         """An edit changes a message in place, and drops it by returning False."""
         passed = []
+        self._bytes[int(now_s)] += len(data)
         for message in self._down.parse_buffer(data) or ():
             kind, source = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
             if source[1] == 1:
@@ -62,6 +65,11 @@ class Tap:
 
     def mend(self):
         self.edits, self.cut_up, self.cut_down = {}, False, False
+
+    @property
+    def bytes_per_s(self):
+        """From the vehicle, in each second."""
+        return list(self._bytes.values())
 
     @property
     def mode(self):

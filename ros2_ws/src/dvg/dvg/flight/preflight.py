@@ -134,8 +134,9 @@ def _estimator(status: VehicleStatus) -> Check:
 def _clock(status: VehicleStatus) -> Check:
     if status.clock_error_s <= MAX_CLOCK_ERROR_S:
         return Check("clock", f"PX4's is known to within {1000 * status.clock_error_s:.1f} ms")
-    finding = "PX4 answers TIMESYNC too slowly" if math.isfinite(status.clock_error_s) else "PX4 answers no TIMESYNC"
-    return Check("clock", finding, "connect by wire, not over a radio", vital=not status.simulated)
+    if math.isinf(status.clock_error_s):
+        return Check("clock", "PX4 answers no PING or TIMESYNC", "let the router pass them", vital=False)
+    return Check("clock", f"a round trip takes {2000 * status.clock_error_s:.0f} ms", "connect by wire, not by radio")
 
 
 def _gimbal(status: VehicleStatus, kind: str) -> Check:

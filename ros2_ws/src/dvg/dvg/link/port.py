@@ -49,7 +49,7 @@ class MavsdkPort:
 
     def send(self, message: Message, deadline_s: float = math.inf) -> None:
         name, fields, component = message
-        if component and name != "TIMESYNC":
+        if component:
             fields = fields | {"target_system": self.system_id, "target_component": component}
         text = json.dumps({key: None if value != value else value for key, value in fields.items()})  # NaN is null
         packet = MavlinkMessage(name, 0, 0, 0, 0, text)

@@ -18,7 +18,7 @@ from dvg.flight.reference import Setpoint
 from dvg.flight.status import VehicleStatus
 from dvg.link.camera import Camera
 from dvg.link.gimbal import Gimbal
-from dvg.link.telemetry import Telemetry
+from dvg.link.telemetry import PING_SEQUENCE, Telemetry
 from dvg.link.wire import AUTOPILOT, Message, command, stream_request
 from dvg_geometry import frames
 from dvg_geometry.vehicle import Vehicle
@@ -37,8 +37,8 @@ STREAMS = {
     "CURRENT_MODE": (436, 50),
     "HIL_STATE_QUATERNION": (115, 50),
 }
-HEARD = ("HEARTBEAT", "TIMESYNC", "CAMERA_CAPTURE_STATUS", *STREAMS)
-TIMESYNC_S = 0.05
+HEARD = ("HEARTBEAT", "TIMESYNC", "PING", "CAMERA_CAPTURE_STATUS", *STREAMS)
+ECHO_PERIOD_S = 0.5
 REQUEST_AGAIN_S = 2.0
 
 _SET_MODE, _ARM, _LOCAL_NED = 176, 400, 1
@@ -127,10 +127,12 @@ class Px4Link:
             self._port.send(stream_request(message_id, rate_hz))
 
     def _keep_up(self, now_s: float, status: VehicleStatus) -> None:
-        """PX4 forgets the rates when it restarts."""
-        if now_s - self._synced_s >= TIMESYNC_S:
+        if now_s - self._synced_s >= ECHO_PERIOD_S:
             self._synced_s = now_s
+            # PING is deprecated. But PX4 1.17 answers TIMESYNC to a random address, so MAVSDK drops most answers.
             self._port.send(Message("TIMESYNC", {"tc1": 0, "ts1": round(now_s * 1e9)}))
+            self._port.send(Message("PING", {"time_usec": round(now_s * 1e6), "seq": PING_SEQUENCE}, 0))
+        # PX4 forgets the rates when it restarts.
         if not (status.armed and status.link_alive) and now_s - self._requested_s > REQUEST_AGAIN_S:
             self.request_streams(now_s)
 

@@ -9,7 +9,7 @@ from dvg.flight.state import Home
 from dvg.flight.status import VehicleStatus
 from dvg.link.clock import RemoteClock
 from dvg.link.estimate import Estimate, Motion, read_motion
-from dvg.link.wire import Fields, numbers
+from dvg.link.wire import COMPANION, Fields, numbers
 from dvg_geometry import frames
 from dvg_geometry.arrays import Array
 
@@ -18,6 +18,7 @@ MAX_SILENCE_S = 0.4
 MAX_TRUTH_SILENCE_S = 1.0
 MAX_RC_SILENCE_S = 0.4
 MIN_BATTERY_PERCENT = 15
+PING_SEQUENCE = 0xD76D76  # tells dvg's pings from MAVSDK's
 SWITCH_OFF_US, SWITCH_ON_US = (800, 1300), (1700, 2200)
 
 _PX4, _ARMED, _CRITICAL, _IN_AIR = 12, 128, 5, 2
@@ -35,7 +36,6 @@ class Telemetry:
         )
         self._start_channel = start_channel
         self._heard_s = self._rc_s = -math.inf
-        self._echoed_s = math.inf  # when the last answered TIMESYNC was sent
         self._critical = self._overridden = False
         self._low_batteries: dict[int, bool] = {}
         self._truth_origin: Array | None = None
@@ -65,21 +65,22 @@ class Telemetry:
                 self._take_channels(now_s, fields)
             case "HOME_POSITION":
                 self._take_home(fields)
-            case "TIMESYNC" if fields["tc1"] and 0 <= now_s - fields["ts1"] / 1e9 < 10:
-                self._echoed_s = fields["ts1"] / 1e9
-                self.clock.bound(fields["tc1"] / 1e9, now_s, self._echoed_s)
+            case "TIMESYNC" if fields["tc1"]:
+                self.clock.take_echo(fields["ts1"] / 1e9, now_s)
+            case "PING" if (fields["target_component"], fields["seq"]) == (COMPANION, PING_SEQUENCE):
+                self.clock.take_echo(fields["time_usec"] / 1e6, now_s)
             case "ESTIMATOR_STATUS":
                 self.estimate.take_status(fields)
             case "ODOMETRY":
-                self.clock.bound(fields["time_usec"] / 1e6, now_s)
+                self.clock.take_stamp(fields["time_usec"] / 1e6, now_s)
                 self.estimate.take_odometry(self.clock.local_s(fields["time_usec"] / 1e6), fields)
             case "HIL_STATE_QUATERNION":
                 self._take_truth(now_s, fields)
 
     def status(self, now_s: float, simulated: bool) -> VehicleStatus:
-        """The link is alive while it carries messages both ways, and while a simulator goes on proving itself."""
+        """A simulator's link is alive only while it goes on proving itself."""
         status, percent = self._status, self._status.battery_percent
-        alive = now_s - min(self._heard_s, self._echoed_s) < MAX_SILENCE_S
+        alive = now_s - self._heard_s < MAX_SILENCE_S
         return replace(
             status,
             simulated=simulated,
