@@ -25,8 +25,8 @@ def unharmed():
     return flight, flight.now_s, twin.tap.thrust_along_path()
 
 
-def suffer(unharmed, name, moment_s):
-    """Returns how long the braking took to begin, or the setpoints to end."""
+@pytest.mark.parametrize(("name", "moment_s"), [*zip(NAMES.tolist(), MOMENTS_S.round(3).tolist(), strict=True)])
+def test_a_fault_at_a_random_moment_meets_its_deadline(unharmed, name, moment_s):
     before, began_s, thrust = unharmed
     before.run(began_s + moment_s - before.now_s)
     flight, fault = copy.deepcopy(before), FAULTS[name]
@@ -52,21 +52,8 @@ def suffer(unharmed, name, moment_s):
         shown_s = fault_s + (0.13 if name == "estimator loses its aid" else 0.06)  # a message's period and a step
         assert all(math.isnan(message.x) for _, message in tap.setpoints(shown_s))
         assert flight.state.epoch > before.state.epoch
-    if fault.brakes_within_s:
-        return tap.braking_after_s(fault_s, thrust), fault.brakes_within_s
-    if name.startswith("autopilot"):
-        return tap.silent_after_s(fault_s), 0.2
-    if fault.reasons in (("takeover",), ("failsafe",), ("rc_lost",)):
-        return tap.silent_after_s(tap.left_offboard_s(fault_s)), 0.2
-    if fault.reasons == ("link_lost",):
-        return tap.silent_after_s(fault_s), 0.5  # or PX4 could go into its failsafe, and out of it again
-    return 0.0, math.inf
-
-
-@pytest.mark.parametrize(("name", "moment_s"), [*zip(NAMES.tolist(), MOMENTS_S.round(3).tolist(), strict=True)])
-def test_a_fault_at_a_random_moment_meets_its_deadline(unharmed, name, moment_s):
-    took_s, deadline_s = suffer(unharmed, name, moment_s)
-    assert took_s <= deadline_s
+    if fault.brakes_within_s or fault.lets_go:
+        assert fault.took_s(tap, fault_s, thrust) <= fault.deadline_s
 
 
 def test_an_unharmed_flight_would_miss_every_deadline(unharmed):

@@ -20,6 +20,18 @@ class Fault:
     lets_go: bool = False  # dvg sends no more setpoints and asks for no mode; otherwise it stops, then asks for Hold
     fatal: bool = False  # to a run of real processes
 
+    @property
+    def deadline_s(self):
+        """A lost link must be let go before PX4 could go into its failsafe, and out of it again."""
+        return self.brakes_within_s or (0.5 if self.reasons == ("link_lost",) else 0.2)
+
+    def took_s(self, tap, fault_s, unharmed=None):
+        """Until braking begins or setpoints end; for a change of mode, from the telemetry that shows it."""
+        if not self.lets_go:
+            return tap.braking_after_s(fault_s, unharmed)
+        by_px4 = self.reasons in (("takeover",), ("failsafe",), ("rc_lost",))
+        return tap.silent_after_s(tap.left_offboard_s(fault_s) if by_px4 else fault_s)
+
 
 def sensor(name, fault):
     return lambda rig: rig.sensors.update({name: fault})

@@ -182,7 +182,12 @@ class LiveFlight:
 
 @contextlib.contextmanager
 def live(router, folder, *words):
-    hooks = {"PYTHONPATH": str(Path(__file__).parent / "hooks"), "DVG_TEST_STEP": str(folder / "step")}
+    hooks = {
+        "PYTHONPATH": os.pathsep.join(
+            [str(Path(__file__).parent / "hooks"), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+        ),
+        "DVG_TEST_STEP": str(folder / "step"),
+    }
     options = "--connection", router.url, "--sensors", "real", "--duration", 60, *write_files(folder)
     with bench() as sensors, contextlib.ExitStack() as resources:
         flight = Flight(folder / "takes", *options, *words, **hooks)

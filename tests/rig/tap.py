@@ -1,5 +1,6 @@
 """The wire between dvg and its vehicle: it records both directions, and can edit or cut them."""
 
+from bisect import bisect_right
 from collections import Counter
 
 import numpy as np
@@ -85,9 +86,8 @@ class Tap:
         return np.linalg.norm(self.velocity_ned)
 
     def of_kind(self, kind, since_s=0):
-        return [
-            (time_s, message) for time_s, message in self.sent[:] if time_s > since_s and message.get_type() == kind
-        ]
+        recent = self.sent[bisect_right(self.sent, since_s, key=lambda entry: entry[0]) :]
+        return [(time_s, message) for time_s, message in recent if message.get_type() == kind]
 
     def setpoints(self, since_s=0):
         return self.of_kind(SETPOINT, since_s)

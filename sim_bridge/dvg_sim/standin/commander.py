@@ -67,6 +67,7 @@ class Commander:
         self._sticks_age_s += dt
         self._choose_mode()
         if not self.armed:
+            self.channels = self.channels if self.has_sticks else []  # sticks that are absent at arming are not missed
             return
         if self.mode is Mode.TAKEOFF:
             self._hold = np.add(self._hold, (0, 0, TAKEOFF_MPS * dt))

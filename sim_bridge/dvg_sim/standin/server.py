@@ -83,7 +83,9 @@ class StandIn:
             case "TIMESYNC" if not message.tc1:
                 self._link.timesync_send(round(self.time_s * 1e9), message.ts1)
             case "PING" if not message.target_system:
-                self._link.ping_send(message.time_usec, message.seq, message.get_srcSystem(), message.get_srcComponent())
+                self._link.ping_send(
+                    message.time_usec, message.seq, message.get_srcSystem(), message.get_srcComponent()
+                )
             case "RC_CHANNELS_OVERRIDE":
                 self.commander.take_channels([getattr(message, f"chan{number}_raw") for number in range(1, 19)])
             case "GIMBAL_MANAGER_SET_ATTITUDE":

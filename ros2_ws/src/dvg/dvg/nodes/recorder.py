@@ -27,7 +27,7 @@ class RecorderNode(FlightNode):
         self._take: TakeWriter | None = None
         self._of_shot = FlightState()  # the last state of the take's own shot
         self._began_s, self._ended_s, self._shown_s = 0.0, math.inf, 0
-        self._trouble = ""
+        self._trouble, self._epoch = "", 0
         simulated = self.settings.sensors == "sim"
         self._record(topics.TRUE_POSE if simulated else topics.CAMERA_POSE, self._add_pose)
         self._record(topics.IMAGE, lambda take, time_s, image: take.add_image(time_s, messages.decode_rgb(image)))
@@ -49,7 +49,7 @@ class RecorderNode(FlightNode):
         if state.phase.in_shot and state.shot != self._of_shot.shot:
             self.close()
             self._began_s, self._ended_s, self._shown_s, self._trouble = time.monotonic(), math.inf, 0, ""
-            self._of_shot = state
+            self._of_shot, self._epoch = state, state.epoch
             with self._writing():
                 self._take = TakeWriter(self.settings, self.vehicle.camera.fps, state.shot)
                 say(f"Recording to {self._take.folder}")
@@ -83,7 +83,8 @@ class RecorderNode(FlightNode):
     def _on_message(self, add: Callable[[TakeWriter, float, Any], None], message: Any) -> None:
         # A stamp from the future would stretch the take to reach it.
         until_s = min(time.monotonic() + MAX_STAMP_LEAD_S, self._ended_s + TAIL_S)
-        if self._take and self._began_s <= (time_s := self.time_of(message)) <= until_s:
+        in_time = self._began_s <= (time_s := self.time_of(message)) <= until_s
+        if self._take and in_time and self.state.epoch == self._epoch:  # a take is all in one frame
             with self._writing():
                 add(self._take, time_s, message)
 
