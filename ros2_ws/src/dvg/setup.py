@@ -9,7 +9,7 @@ NODES = [path for path in sorted(Path("dvg/nodes").glob("*.py")) if "def main(" 
 
 setup(
     name="dvg",
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(),
     package_data={"dvg.config": ["*.yaml", "*.xml"], "dvg_model": ["policies/*/*.*"], "dvg_sim": ["shaders/*"]},
     data_files=[
