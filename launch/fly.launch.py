@@ -45,7 +45,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             sigterm_timeout=str(spec.patience_s),
             on_exit=_end_run if spec.ends_run else None,
         )
-        for name, spec in nodes_for(values["sensors"]).items()
+        for name, spec in nodes_for(values).items()
     ]
 
 

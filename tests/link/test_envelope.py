@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dvg.flight.engagement import Request, Rules
 from dvg.flight.fence import depth_inside_m
-from dvg.flight.guard import Reason
+from dvg.flight.reason import Reason
 from dvg.flight.state import Phase
 from dvg_geometry.envelope import Bounds, Envelope
 from dvg_geometry.zones import Zones

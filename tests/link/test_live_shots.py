@@ -20,7 +20,7 @@ from support import Take, assert_refused, dvg, wait_for
 def test_one_launch_serves_a_shot_and_a_take_for_each_flick_of_the_switch(vehicle, shots, tmp_path):
     with vehicle(looks_real=True) as router:
         router.ground.set_switch(True)
-        with live(router, tmp_path, "--duration", 5) as rig:
+        with live(router, tmp_path, "--duration", 5.5) as rig:
             for topic in (topics.TRUE_POSE, topics.IMAGE):
                 rig.add_publisher(topic)
                 rig.run(0.6)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from dvg.flight.engagement import Request, Rules
-from dvg.flight.guard import Reason
+from dvg.flight.reason import Reason
 from dvg.flight.seen_space import FREE, UNKNOWN
 from dvg.flight.state import EndReason, Phase
 from dvg.link.px4 import STREAMS
@@ -139,7 +139,7 @@ def test_an_estimator_reset_brings_no_lunge_and_clears_both_memories():
     flight = SteppedFlight().start()
     flight.run(4)
     ahead = np.add(flight.body.position, [(5, 0, 0), (5.1, 0, 0)])
-    assert flight.guard._space.first_blocked(ahead)[1] == FREE
+    assert flight.guard._space.first_blocked(ahead[None])[1] == FREE
     flight.sensors["depth"] = "dead"
     # The vehicle is where it was, but PX4 now takes that to be 5 m to the left, and its heading 30 degrees off.
     flight.body.position, flight.body.yaw_rad = np.add(flight.body.position, (0, 5, 0)), math.radians(30)
@@ -148,7 +148,7 @@ def test_an_estimator_reset_brings_no_lunge_and_clears_both_memories():
     flight.run(5)
     assert flight.state.end_reason is EndReason.ESTIMATOR_RESET
     assert np.ptp(np.array(flight.path)[:, 1]) < 0.3
-    assert flight.guard._space.first_blocked(ahead)[1] == UNKNOWN
+    assert flight.guard._space.first_blocked(ahead[None])[1] == UNKNOWN
     flight.sensors.clear()
     flight.run(1)
     flight.questions.clear()

@@ -18,6 +18,7 @@ from std_srvs.srv import Trigger
 from dvg.flight.guard import Command
 from dvg.flight.state import FlightState, Phase
 from dvg.nodes import messages, topics
+from dvg_geometry.frames import camera_angles
 from dvg_geometry.px4 import Mode
 from rig.airframe import airframe, write_files
 from rig.router import running
@@ -58,9 +59,10 @@ class Bench:
         self.node.create_subscription(topic.kind, topic.name, lambda message: setattr(self, name, decode(message)), qos)
 
     def _draw(self):
-        """Sky over grass, with a sensor's noise."""
-        lens = self._vehicle.camera
-        above = (np.arange(lens.height) < 0.45 * lens.height)[:, None, None]
+        """Sky over grass, with a sensor's noise. The horizon follows the camera's pitch, or the policy would dive."""
+        lens = self._vehicle.camera.pinhole()
+        pitch_rad = camera_angles(self.camera.rotation)[1] if self.camera else 0
+        above = (np.arange(lens.height) < lens.cy + lens.fy * np.tan(pitch_rad))[:, None, None]
         noise = self._rng.integers(0, 3, (lens.height, lens.width, 3))
         return (np.where(above, (150, 185, 230), (90, 125, 70)) + noise).astype(np.uint8)
 

@@ -160,15 +160,15 @@ def px4_sitl(height_m=20.0, transport="udpin", system_id=1, looks_real=False, pa
         pytest.skip("no PX4 is given; run `make test-px4 DVG_PX4=.../build/px4_sitl_default`")
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "PX4 needs a network of its own; use `make test-px4`"
     build = Path(os.environ["DVG_PX4"]).absolute()
-    values = PX4_PARAMETERS | parameters | {"MAV_SYS_ID": system_id, "MIS_TAKEOFF_ALT": height_m or 2.5}
+    values = PX4_PARAMETERS | parameters | {"MIS_TAKEOFF_ALT": height_m or 2.5}
     environment = os.environ | {f"PX4_PARAM_{name}": str(value) for name, value in values.items()}
     with contextlib.ExitStack() as resources:
-        router = Router(resources, transport, PX4_API_PORT, system_id)
+        router = Router(resources, transport, PX4_API_PORT + system_id - 1, system_id)
         router.tap.looks_real = looks_real
         resources.enter_context(running(router.run))
-        folder = resources.enter_context(tempfile.TemporaryDirectory())
+        folder = router.folder = resources.enter_context(tempfile.TemporaryDirectory())
         px4 = subprocess.Popen(
-            [build / "bin" / "px4", "-d", "-w", folder, build / "etc"],
+            [build / "bin" / "px4", "-d", "-i", str(system_id - 1), "-w", folder, build / "etc"],
             env=environment | {"PX4_SIM_MODEL": "sihsim_quadx", "PX4_SIMULATOR": "sihsim"},
             stdout=resources.enter_context(open(Path(folder) / "console.txt", "w")),
             stderr=subprocess.STDOUT,

@@ -17,6 +17,7 @@ from dvg.flight.state import Phase
 from dvg.link.px4 import HEARD, Px4Link
 from dvg.link.wire import COMPANION, Message
 from dvg_geometry.envelope import Bounds, Envelope
+from dvg_geometry.readings import DepthImage
 from dvg_model.runtime.description import StyleScale
 from dvg_sim.standin.commander import SET_UP_FOR_DVG, Commander
 from dvg_sim.standin.server import StandIn
@@ -172,7 +173,9 @@ class SteppedFlight:
                 self.planner.take_image(self.now_s, stamp_s, np.array([0 if fault == "frozen" else self.tick]))
                 self._ask_policy()
             elif name == "depth" and fault != "dead" and "guard" not in self.halted:
-                self.guard.take_depth(self.now_s, stamp_s, np.full((lens.height, lens.width), np.inf), lens)
+                self.guard.take_reading(
+                    self.now_s, stamp_s, DepthImage(np.full((lens.height, lens.width), np.inf), lens)
+                )
 
     def _ask_policy(self):
         if question := self.planner.question(self.now_s):

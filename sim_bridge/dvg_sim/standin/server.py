@@ -47,6 +47,7 @@ class StandIn:
             mavlink.MAVLINK_MSG_ID_HOME_POSITION: (streams.home, 2.0),
             mavlink.MAVLINK_MSG_ID_ESTIMATOR_STATUS: (streams.estimator, 1.0),
             mavlink.MAVLINK_MSG_ID_ODOMETRY: (streams.odometry, 1 / 30),
+            mavlink.MAVLINK_MSG_ID_ATTITUDE_TARGET: (streams.attitude_target, 0.1),
             mavlink.MAVLINK_MSG_ID_HIL_STATE_QUATERNION: (streams.ground_truth, math.inf),
             mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS: (self.gimbal.send_status, 2.0),
             mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: (self.gimbal.send_attitude, 1.0),

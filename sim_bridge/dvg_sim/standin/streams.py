@@ -66,6 +66,10 @@ class Streams:
             int(self.time_s * 1e6), ned, ned, *position, attitude, *velocity, *rates, unknown, unknown
         )
 
+    def attitude_target(self) -> None:
+        attitude = wxyz(frames.swap_attitude(self._commander.vehicle.attitude_target))
+        self._link.attitude_target_send(int(self.time_s * 1e3), 0, attitude, 0, 0, 0, 0.5)
+
     def ground_truth(self) -> None:
         vehicle = self._commander.vehicle
         velocity = np.round(frames.swap_ned_enu(vehicle.velocity) * 100).astype(int)

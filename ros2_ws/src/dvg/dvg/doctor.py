@@ -5,11 +5,12 @@ from collections.abc import Generator, Iterator
 
 from dvg.admission import admission_check
 from dvg.config import load_setup
-from dvg.flight.guard import top_speed_mps
 from dvg.flight.preflight import Check, control_checks, telemetry_checks
+from dvg.flight.sight import describe_sky
+from dvg.flight.steering import top_speed_mps
 from dvg.link.address import check_address
 from dvg.link.connect import open_link
-from dvg.settings import Settings
+from dvg.settings import NO_POLICY, Settings
 from dvg_geometry.envelope import Envelope
 from dvg_geometry.errors import DvgError
 from dvg_geometry.vehicle import Vehicle
@@ -21,6 +22,7 @@ def examine(settings: Settings) -> Iterator[Check]:
     """A part that cannot be examined is one failed check, and the others still run."""
     vehicle, envelope = load_setup(settings)
     yield Check("vehicle", f"{settings.vehicle} may fly at up to {top_speed_mps(vehicle):.1f} m/s")
+    yield Check("sky", "; ".join(describe_sky(vehicle, sensor) for sensor in vehicle.volume_sensors))
     try:
         simulated = yield from _link_checks(settings, vehicle, envelope)
     except DvgError as error:
@@ -58,6 +60,8 @@ def _link_checks(settings: Settings, vehicle: Vehicle, envelope: Envelope | None
 
 
 def _model_checks(settings: Settings) -> Iterator[Check]:
+    if settings.policy == NO_POLICY:
+        return
     from dvg_model import Policy
 
     policy = Policy.load(settings.policy)

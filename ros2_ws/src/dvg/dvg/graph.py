@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from dvg.settings import FIELDS
+from dvg.settings import FIELDS, NO_POLICY
 from dvg_geometry.errors import DvgError
 
 EXPLAINED_EXIT = 2  # a node's exit status once it has printed its own reason
@@ -36,15 +36,27 @@ NODES = {
     "sim_bridge": NodeSpec(("vehicle", "scene", "seed")),
     "recorder": NodeSpec(tuple(FIELDS), ends_run=False),
     "autopilot": NodeSpec(
-        ("vehicle", "envelope", "connection", "system_id", "sensors", "takeoff", "shadow", "duration", "shots"),
+        (
+            "vehicle",
+            "envelope",
+            "connection",
+            "system_id",
+            "sensors",
+            "policy",
+            "takeoff",
+            "shadow",
+            "duration",
+            "shots",
+        ),
         patience_s=20.0,
     ),
 }
 
 
-def nodes_for(sensors: str) -> dict[str, NodeSpec]:
-    """Real sensors need no bridge."""
-    return {name: spec for name, spec in NODES.items() if name != "sim_bridge" or sensors != "real"}
+def nodes_for(settings: Mapping[str, object]) -> dict[str, NodeSpec]:
+    """Real sensors need no bridge, and another program's planner no policy."""
+    needless = {"sim_bridge": settings["sensors"] == "real", "planner": settings["policy"] == NO_POLICY}
+    return {name: spec for name, spec in NODES.items() if not needless.get(name)}
 
 
 def ros_environment() -> dict[str, str]:

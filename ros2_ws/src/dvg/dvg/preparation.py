@@ -6,21 +6,25 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from dvg.config import load_setup
 from dvg.flight.shot import choose_pace
+from dvg.flight.steering import top_speed_mps
 from dvg.link.address import check_address
-from dvg.settings import STAND_IN, Settings, parse_settings
+from dvg.settings import NO_POLICY, STAND_IN, Settings, parse_settings
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import nearest_existing
 from dvg_model.runtime.backbone import backbone_path
 from dvg_model.runtime.bundle import find_bundle, read_manifest
+from dvg_sim.quadrotor import Quadrotor
 from dvg_sim.scenes import baked_path, check_scene
 
 
 def prepare(settings: Settings) -> None:
     """The quick checks come first."""
     drawn = settings.sensors == "sim"
-    extras = {"rclpy": "ros", "onnxruntime": "cpu"}
+    extras = {"rclpy": "ros"} | ({} if settings.policy == NO_POLICY else {"onnxruntime": "cpu"})
     extras |= {"moderngl": "sim"} if drawn else {}
     extras |= {"pymavlink": "sim"} if settings.connection == STAND_IN else {}
     for module, extra in extras.items():
@@ -30,20 +34,24 @@ def prepare(settings: Settings) -> None:
             )
     check_scene(settings.scene)
     vehicle, envelope = load_setup(settings)
-    manifest = read_manifest(find_bundle(settings.policy))
+    manifest = None if settings.policy == NO_POLICY else read_manifest(find_bundle(settings.policy))
     check_address(settings.connection)
     _check_out(Path(settings.out).expanduser())
 
-    pace_mps = choose_pace(settings.pace, manifest.description.scale(settings.style), vehicle)
-    network = manifest.description.network
-    backbone_path(network.image_size, network.grid, manifest.precision)
+    pace = f"at up to {top_speed_mps(vehicle):.1f} m/s, as dvg/desired_velocity asks"
+    if manifest:
+        pace_mps = choose_pace(settings.pace, manifest.description.scale(settings.style), vehicle)
+        capped = ", the most that the policy, the vehicle and its limits allow" * (pace_mps < (settings.pace or 0))
+        pace, network = f"at {pace_mps:.1f} m/s{capped}", manifest.description.network
+        backbone_path(network.image_size, network.grid, manifest.precision)
+    if settings.connection == STAND_IN:
+        Quadrotor(np.zeros(3), 0.0, 0.0)  # compiled now, or its first heartbeat would be overdue
     if drawn:
         baked_path(settings.scene, settings.seed)
     place = f"{settings.scene} {settings.seed}" if drawn else "on real sensors"
     duration_s = min(settings.duration, envelope.bounds.duration_s) if envelope else settings.duration
-    capped = ", the most that the policy, the vehicle and its limits allow" if pace_mps < (settings.pace or 0) else ""
     verb = "Shadowing" if settings.shadow else "Flying"
-    print(f"{verb} {place} for {duration_s:g} s at {pace_mps:.1f} m/s{capped}", flush=True)
+    print(f"{verb} {place} for {duration_s:g} s {pace}", flush=True)
 
 
 def _check_out(folder: Path) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from dvg_geometry.errors import DvgError
 
 STAND_IN = "stand-in"
+NO_POLICY = "none"
 
 
 def _setting(default: object, description: str, **bounds: float) -> Any:
@@ -24,10 +25,10 @@ class Settings:
     sensors: Literal["sim", "real"] = _setting("sim", "sim draws the images; real takes them from your drivers.")
     takeoff: bool = _setting(False, "On a simulator: set PX4's parameters, take off and start the shot.")
     shadow: bool = _setting(False, "The pilot flies, and the take shows what dvg would have done.")
-    vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, or a YAML file.")
+    vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, lidar-40m, or a YAML file.")
     envelope: str | None = _setting(None, "A YAML file: where, how fast and for how long dvg may fly.")
     scene: str = _setting("valley", "valley or town.")
-    policy: str = _setting("starter", "starter, or a bundle's folder.")
+    policy: str = _setting("starter", "starter, a bundle's folder, or none for a planner of your own.")
     style: Literal["fpv", "steady"] = _setting("fpv", "fpv or steady.")
     pace: float | None = _setting(None, "Speed in m/s; by default up to 4.5, as the vehicle allows.", ge=0.2, le=100)
     seed: int = _setting(0, "Of the scene and of the policy's noise.", ge=0, lt=2**31)

@@ -21,7 +21,7 @@ def run_graph(settings: Settings) -> int:
         signal.signal(number, lambda received, _frame: signals.append(received))
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
-        for name, spec in nodes_for(settings.sensors).items():
+        for name, spec in nodes_for(asdict(settings)).items():
             children[name] = _start([f"dvg.nodes.{name}", "--ros-args", *spec.ros_arguments(asdict(settings))])
         status = _watch(children, signals)
     finally:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import doctor, evaluate, fly, model, plan
+from dvg.cli import calibrate, doctor, evaluate, fly, model, plan
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(fly.fly)
 app.command()(doctor.doctor)
+app.command()(calibrate.calibrate)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
 app.add_typer(model.app, name="model")

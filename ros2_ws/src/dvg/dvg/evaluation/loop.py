@@ -1,4 +1,4 @@
-"""One flight on a stepped clock, with the same shot logic and guard that the nodes run."""
+"""Flights on a stepped clock, with the same shot logic and guard that the nodes run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,18 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from dvg.flight.feed_forward import FeedForward
-from dvg.flight.guard import RATE_HZ, Guard, Reason
-from dvg.flight.seen_space import FREE, SeenSpace
+from dvg.evaluation.airframe import Airframe
+from dvg.evaluation.hostile import Steer
+from dvg.flight.guard import RATE_HZ, Command, Verdict
+from dvg.flight.reason import Reason
 from dvg.flight.shot import Shot, choose_pace
 from dvg_geometry.arrays import Array
-from dvg_geometry.frames import camera_angles
 from dvg_geometry.pose import Pose, PoseHistory
-from dvg_geometry.vehicle import Vehicle
 from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
-from dvg_sim.gimbal import SimulatedGimbal
-from dvg_sim.quadrotor import Quadrotor, Target
-from dvg_sim.world import World
 
 CHUNK_DELAY_S = 0.1
 
@@ -29,16 +25,21 @@ class Pilot(Protocol):
 
 @dataclass(frozen=True)
 class Sample:
-    """The flight at 30 Hz."""
+    """The flight at 30 Hz, from its start."""
 
     position: Array
     asked_velocity: Array
-    reason: Reason = Reason.NONE
+    verdict: Verdict | None = None
+
+    @property
+    def reason(self) -> Reason:
+        return self.verdict.reason if self.verdict else Reason.NONE
 
 
 def fly_ideal(start: Pose, pilot: Pilot, scale: StyleScale, duration_s: float) -> Iterator[Sample]:
     """The paper's setting: a camera without inertia does just what the pilot says, at the policy's own speed."""
     camera = start
+    yield Sample(start.position, np.zeros(3))
     for _ in range(round(duration_s * MOTION_RATE_HZ / MOTIONS_PER_IMAGE)):
         for motion in pilot(camera, None):
             before, camera = camera, camera.moved(scale.in_metres(motion))
@@ -46,41 +47,29 @@ def fly_ideal(start: Pose, pilot: Pilot, scale: StyleScale, duration_s: float) -
             yield from (Sample(before.position + share * step, step * MOTION_RATE_HZ) for share in (0.5, 1))
 
 
-class _Unguarded(SeenSpace):
-    def first_blocked(self, path: Array) -> tuple[int, int]:
-        return len(path), FREE
-
-
-def fly_vehicle(
-    world: World, vehicle: Vehicle, start: Pose, pilot: Pilot, scale: StyleScale, duration_s: float, guarded: bool
-) -> Iterator[Sample]:
-    """From a hover. Without the guard, commands are still limited in jerk, but no space is forbidden."""
-    sensor, yaw_rad = vehicle.sensors[0], camera_angles(start.rotation)[0]
-    body, gimbal = Quadrotor(start.position, yaw_rad, vehicle.drag_per_s), SimulatedGimbal(yaw_rad, 0.0)
-    guard = Guard(vehicle, None if guarded else _Unguarded(vehicle))
-    feed_forward = FeedForward(vehicle.drag_per_s)
-    shot = Shot(scale, choose_pace(None, scale, vehicle), 0.0)
-    cameras, aim_rad, asked = PoseHistory(), (yaw_rad, 0.0), np.zeros(3)
-    thinking: tuple[float, Array] | None = None
+def fly_steered(airframe: Airframe, steer: Steer, duration_s: float) -> Iterator[Sample]:
+    """Commands come at the planner's rate."""
+    asked = np.zeros(3)
+    yield Sample(airframe.body.position, asked)
     for tick in range(round(duration_s * RATE_HZ)):
-        now_s, pose = tick / RATE_HZ, body.pose
-        camera = gimbal.carry(vehicle, pose, aim_rad, now_s)
-        cameras.add(now_s, camera)
-        guard.take_odometry(now_s, now_s, pose, body.velocity)
-        if tick % (RATE_HZ // MOTION_RATE_HZ) == 0:
-            depth_m = world.renderer.depth(sensor.pinhole(), pose * sensor.mount.pose(), sensor.range_m)
-            guard.take_depth(now_s, now_s, depth_m, sensor.pinhole())
-            if thinking and now_s >= thinking[0] + CHUNK_DELAY_S:
-                shot.take_chunk(*thinking)
-                thinking = None
-            if not thinking and shot.wants_image(now_s):
-                thinking = now_s, pilot(camera, shot.executed(cameras, now_s))
-            if command := shot.command(now_s, camera, True, duration_s - now_s):
-                guard.take_command(now_s, now_s, command)
-                asked = command.velocity
-        verdict = guard.decide(now_s)
-        assert verdict is not None
-        setpoint, aim_rad = verdict.setpoint, verdict.setpoint.aim_rad
-        target = Target(*feed_forward.terms(setpoint.state, now_s), setpoint.heading_rad, setpoint.heading_rate)
-        body.fly(target, 1 / RATE_HZ)
-        yield Sample(body.position, asked, verdict.reason)
+        command = None if tick % (RATE_HZ // MOTION_RATE_HZ) else steer(airframe.now_s, airframe.body.position)
+        asked, verdict = command.velocity if command else asked, airframe.step(command)
+        yield Sample(airframe.body.position, asked, verdict)
+
+
+def fly_shot(airframe: Airframe, pilot: Pilot, scale: StyleScale, duration_s: float) -> Iterator[Sample]:
+    shot, cameras = Shot(scale, choose_pace(None, scale, airframe.vehicle), 0.0), PoseHistory()
+    thinking: tuple[float, Array] | None = None
+
+    def steer(now_s: float, _position: Array) -> Command | None:
+        nonlocal thinking
+        camera = airframe.camera()
+        cameras.add(now_s, Pose(camera.position + airframe.drift, camera.rotation))
+        if thinking and now_s >= thinking[0] + CHUNK_DELAY_S:
+            shot.take_chunk(*thinking)
+            thinking = None
+        if not thinking and shot.wants_image(now_s):
+            thinking = now_s, pilot(camera, shot.executed(cameras, now_s))
+        return shot.command(now_s, camera, True, duration_s - now_s)
+
+    return fly_steered(airframe, steer, duration_s)

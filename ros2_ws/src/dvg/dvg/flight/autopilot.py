@@ -8,12 +8,12 @@ import numpy as np
 from dvg.flight.announcer import Announcer, Notice, explain
 from dvg.flight.engagement import Engagement, Order, Request, Rules, Situation, Stream
 from dvg.flight.feed import Feed
-from dvg.flight.guard import top_speed_mps
 from dvg.flight.preflight import Check, control_checks, objection, telemetry_checks
 from dvg.flight.reference import Setpoint
 from dvg.flight.report import Report
 from dvg.flight.state import EndReason, FlightState
 from dvg.flight.status import VehicleStatus
+from dvg.flight.steering import top_speed_mps
 from dvg_geometry.vehicle import Vehicle
 
 RATE_HZ = 50
@@ -38,7 +38,9 @@ class Output:
 
 
 class Autopilot:
-    def __init__(self, vehicle: Vehicle, rules: Rules, now_s: float) -> None:
+    def __init__(self, vehicle: Vehicle, rules: Rules, now_s: float, has_planner: bool = True) -> None:
+        """Another program's planner makes no reports, and only the guard hears from it."""
+        self._roles = ("guard", "planner") if has_planner else ("guard",)
         self.state = FlightState()
         self.checks: list[Check] = []
         self._vehicle, self._rules, self._speed_mps = vehicle, rules, top_speed_mps(vehicle)
@@ -122,7 +124,7 @@ class Autopilot:
         checks += telemetry_checks(status, self._vehicle.gimbal)
         if now_s - self._clock_stepped_s < CLOCK_SETTLING_S:
             checks.append(Check("system clock", "the system clock has just stepped", "ask again"))
-        checks += [self._node_check(role, now_s) for role in ("planner", "guard")]
+        checks += [self._node_check(role, now_s) for role in self._roles]
         # A recorder that is still starting is waited for. One that never comes keeps nobody from flying.
         self._flyable_s = math.inf if objection(checks) else min(self._flyable_s, now_s)
         starting = "recorder" not in self._reports and now_s - self._flyable_s < RECORDER_WAIT_S
@@ -140,5 +142,5 @@ class Autopilot:
 
     def _cause(self, reason: EndReason, seen: Situation, now_s: float) -> str | None:
         if reason is EndReason.GUARD_FAULT:
-            return objection(self._node_check(role, now_s) for role in ("guard", "planner"))
+            return objection(self._node_check(role, now_s) for role in self._roles)
         return {EndReason.NOT_READY: seen.objection, EndReason.FOREIGN_PUBLISHER: str(self._foreign)}.get(reason)

@@ -8,6 +8,8 @@ from dvg_geometry.lag import lagged
 # About how long a multirotor takes to tilt to a new acceleration.
 LEAD_S = 0.28
 SMOOTHING_S = 0.06
+# PX4's velocity controller takes a share of the level acceleration off again: MPC_XY_VEL_D_ACC, by default 0.2.
+GAIN = np.array([1.2, 1.2, 1.0])
 
 
 class FeedForward:
@@ -25,7 +27,7 @@ class FeedForward:
     def terms(self, state: Array, time_s: float) -> tuple[Array, Array, Array]:
         """The position, velocity and acceleration to send for a reference's state."""
         position, velocity, acceleration = state
-        thrust = acceleration + self._drag_per_s * velocity
+        thrust = GAIN * acceleration + self._drag_per_s * velocity
         dt, self._time_s = max(time_s - self._time_s, 1e-3), time_s
         before = thrust if self._smoothed is None else self._smoothed
         self._smoothed = lagged(before, thrust, dt, SMOOTHING_S)

@@ -42,14 +42,17 @@ class Fence:
     def contains(self, position: Array) -> bool:
         return bool(self._room_m(position[None]).min() >= 0)
 
-    def first_blocked(self, path: Array) -> int:
-        """The first point within the vehicle's margin of a limit, or the path's length.
+    def first_blocked(self, paths: Array) -> Array:
+        """For each of some paths from one start: its first point within the vehicle's margin of a limit, or its length.
 
         A path that starts within the margin may leave it or run along it, but not go deeper.
         """
-        room_m = self._room_m(path)
-        blocked = (room_m < np.minimum(room_m[0], self._vehicle.margin_m) - 1e-9).any(axis=1)
-        return int(blocked.argmax()) if blocked.any() else len(path)
+        count, length, _ = paths.shape
+        start_m, margin_m = self._room_m(paths[0, :1])[0], self._vehicle.margin_m
+        if start_m.min() > margin_m + math.sqrt(3) * np.abs(paths - paths[0, 0]).max():
+            return np.full(count, length)
+        blocked = (self._room_m(paths.reshape(-1, 3)) < np.minimum(start_m, margin_m) - 1e-9).any(axis=1)
+        return np.column_stack([blocked.reshape(count, length), np.ones(count, bool)]).argmax(axis=1)
 
     def levelled(self, position: Array, velocity: Array) -> Array:
         """With no more climb or descent than there is room for, so that a shot goes on along the floor or ceiling."""

@@ -6,6 +6,7 @@ the autopilot flies them with.
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -16,9 +17,9 @@ from dvg_geometry.vehicle import Limits, Vehicle
 STEP_S = 0.02
 REST_MPS = 0.02
 SETTLING_PER_S = 3.0
-PATH_SPACING_M = 0.2
+PATH_SPACING_M = 0.25
 # Speeds are planned for this share of the braking, so that the full stop is rarely needed.
-COMFORT = 0.8
+COMFORT = 0.85
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,22 @@ def time_to_rest_s(state: Array, limits: Limits) -> float:
     return float((speed_mps + acceleration * turning_s / 2) / limits.braking_mps2 + turning_s + 1 / SETTLING_PER_S)
 
 
-def speed_within(distance_m: float, vehicle: Vehicle) -> float:
+def speed_within(distance_m: float | Array, vehicle: Vehicle, later_s: float = 0.0) -> Any:
     """The speed from which a comfortable stop takes `distance_m`."""
-    braking = COMFORT * vehicle.limits.braking_mps2
-    lag_s = vehicle.delay_s + vehicle.limits.braking_mps2 / (2 * vehicle.limits.jerk_mps3) + 0.5 / SETTLING_PER_S
-    return braking * (math.sqrt(lag_s**2 + 2 * max(distance_m, 0) / braking) - lag_s)
+    braking, lag_s = _comfortable(vehicle)
+    return braking * (np.sqrt((lag_s + later_s) ** 2 + 2 * np.maximum(distance_m, 0) / braking) - lag_s - later_s)
+
+
+def stop_within_m(speed_mps: float, vehicle: Vehicle) -> float:
+    braking, lag_s = _comfortable(vehicle)
+    return speed_mps * lag_s + speed_mps**2 / (2 * braking)
+
+
+def _comfortable(vehicle: Vehicle) -> tuple[float, float]:
+    """The braking, and the time lost before it."""
+    limits = vehicle.limits
+    lag_s = vehicle.delay_s + limits.braking_mps2 / (2 * limits.jerk_mps3) + 0.5 / SETTLING_PER_S
+    return COMFORT * limits.braking_mps2, lag_s
 
 
 @njit(cache=True)

@@ -1,169 +1,195 @@
-"""What the depth sensor has shown of the space round the vehicle: a rolling grid of unknown, free and occupied."""
+"""What the sensors have shown of the space round the vehicle, and whether a path stays inside what is free."""
 
 import math
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
+from dvg.flight import voxels
+from dvg.flight.sight import Sight
+from dvg.flight.voxels import FIRM, HEIGHT, SIDE, VOXEL_M, Grid, span
 from dvg_geometry.arrays import Array
-from dvg_geometry.camera import Pinhole
 from dvg_geometry.pose import Pose
 from dvg_geometry.vehicle import Vehicle
 
 UNKNOWN, FREE, OCCUPIED = 0, 1, 2
-VOXEL_M = 0.25
-HALF_DIAGONAL_M = VOXEL_M * math.sqrt(3) / 2
-SHAPE = (144, 144, 64)
-RECENTRE_VOXELS = 8
-MAX_RANGE_M = VOXEL_M * (SHAPE[0] // 2 - RECENTRE_VOXELS)
-POOL = 4  # pixels to a side of the cells that free space is judged by
-PIXELS_TO_RESOLVE = 2
-
-
-def trusted_range_m(vehicle: Vehicle, camera: Pinhole) -> float:
-    """Space counts as free only as far away as the thinnest obstacle would still be seen."""
-    resolved_m = vehicle.thinnest_obstacle_m * min(camera.fx, camera.fy) / PIXELS_TO_RESOLVE
-    return min(vehicle.sensors[0].range_m, resolved_m, MAX_RANGE_M)
+# An obstacle gets more room than the margin: for the sensor's error, and for the drift since it was last seen.
+SENSING_M, MAX_DRIFT_M = 0.1, 1.2
+DEEPER_M = 0.02  # less than this is not going deeper
+STALE_S = 2.5
+PHANTOM_S = 0.5  # an obstacle in free space that never became firm blocks only for this long
 
 
 class SeenSpace:
     def __init__(self, vehicle: Vehicle) -> None:
-        self._vehicle = vehicle
-        self._grid = np.zeros(SHAPE, np.uint8)
-        self._corner = np.zeros(3, np.int64)  # in voxels
+        self._margin_m, self._drift_mps = float(vehicle.margin_m), float(vehicle.drift_mps)
+        self._bubble_m = float(vehicle.start_bubble_m)
+        self._grid = voxels.new_grid()
+        self._zero_s: float | None = None  # the grid's times count from here, to fit 32 bits
+        self._now_s, self._frames = 0.0, 0
 
-    def observe(self, depth_m: Array, camera: Pinhole, pose: Pose) -> None:
-        """Depth follows REP 117: NaN says nothing, +Inf is clear to the sensor's range, and -Inf is too close."""
-        self._centre_on(pose.position)
-        lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], dtype=float)
-        view = (lens, np.ascontiguousarray(pose.rotation.as_matrix()), pose.position - self._corner * VOXEL_M)
-        depth_m, range_m = np.array(depth_m, dtype=np.float32), float(trusted_range_m(self._vehicle, camera))
-        if self._vehicle.sensors[0].sky == "unknown":
-            depth_m[depth_m == np.inf] = np.nan
-        _carve(self._grid, _nearest_per_cell(depth_m), *view, range_m)
-        _mark(self._grid, depth_m, *view, range_m + 2.0)
+    def observe(self, sight: Sight, sensor: Pose, time_s: float) -> None:
+        self._move_on(sensor.position, time_s)
+        axes, eye, now_s = np.ascontiguousarray(sensor.rotation.as_matrix()), sensor.position, self._now_s
+        for view in sight.views:
+            voxels.carve(
+                self._grid,
+                view.measured_m,
+                view.assumed_m,
+                view.lens,
+                axes @ view.axes,
+                eye,
+                float(sight.range_m),
+                now_s,
+                self._frames,
+            )
+        voxels.mark(self._grid, sight.hits, axes, eye, now_s)
+        self._frames += 1
+        voxels.age(self._grid, self._frames, self._bubble_m + 2 * VOXEL_M, now_s)
 
     def forget(self) -> None:
-        self._grid[:] = UNKNOWN
+        self._grid = voxels.new_grid()
 
-    def vouch_for(self, position: Array) -> None:
+    def vouch_for(self, position: Array, time_s: float) -> None:
         """Take the unseen part of the start bubble as free."""
-        self._centre_on(position)
-        x, y, z = (
-            (np.arange(size) + 0.5 + low) * VOXEL_M - at
-            for size, low, at in zip(SHAPE, self._corner, position, strict=True)
-        )
-        inside = (x[:, None] ** 2 + y**2)[..., None] < self._vehicle.start_bubble_m**2 - z**2
-        self._grid[inside & (self._grid == UNKNOWN)] = FREE
+        self._move_on(position, time_s)
+        voxels.vouch(self._grid, position, self._bubble_m, self._now_s)
 
-    def first_blocked(self, path: Array) -> tuple[int, int]:
-        """The first point that comes within the margin of space not known to be free, and what that space is.
+    def first_blocked(self, paths: Array, wider_m: float = 0.0) -> tuple[Array, Array]:
+        """For each of some paths from one start: its first point within the margin of space not known to be free, and
+        what that space is. A clear path gives its length and FREE.
 
-        A path that starts inside the margin may leave, but not go deeper. A clear path gives its length and FREE.
+        A path that starts inside the margin may leave, but not go deeper. `wider_m` changes the margin from obstacles,
+        and if it is negative, that from unknown space too.
         """
-        return _first_blocked(self._grid, path - self._corner * VOXEL_M, self._vehicle.margin_m)
+        unknown_m = max(self._margin_m + min(wider_m, 0), 1.05 * VOXEL_M)  # or a path could slip between voxels
+        occupied_m = max(self._margin_m + SENSING_M + wider_m, VOXEL_M)
+        return _first_blocked(self._grid, paths, unknown_m, occupied_m, self._drift_mps, self._now_s)
 
-    def _centre_on(self, position: Array) -> None:
-        shift = np.floor(position / VOXEL_M).astype(np.int64) - np.array(SHAPE) // 2 - self._corner
-        if np.abs(shift).max() >= RECENTRE_VOXELS:
-            kept, placed = (
-                tuple(slice(max(by, 0), max(size + by, 0)) for size, by in zip(SHAPE, way, strict=True))
-                for way in (shift, -shift)
-            )
-            moved = np.zeros_like(self._grid)
-            moved[placed] = self._grid[kept]
-            self._grid, self._corner = moved, self._corner + shift
+    def avoids_obstacles(self, paths: Array, wider_m: float) -> Array:
+        """Whether each path would be clear if unknown space were free."""
+        occupied_m = self._margin_m + SENSING_M + wider_m
+        return _first_blocked(self._grid, paths, 0.0, occupied_m, self._drift_mps, self._now_s)[1] == FREE
 
+    def first_stale(self, paths: Array) -> Array:
+        """For each path, its first point beyond the margin that was not seen lately, or its length."""
+        return _first_stale(self._grid, paths, self._margin_m, self._now_s - STALE_S)
 
-@njit(cache=True)
-def _nearest_per_cell(depth_m: Array) -> Array:
-    """Zero where any pixel is invalid: such a cell frees nothing."""
-    rows, columns = depth_m.shape[0] // POOL, depth_m.shape[1] // POOL
-    nearest = np.full((rows, columns), np.inf)
-    for v in range(rows * POOL):
-        for u in range(columns * POOL):
-            reading = depth_m[v, u] if depth_m[v, u] > 0 else 0.0
-            nearest[v // POOL, u // POOL] = min(nearest[v // POOL, u // POOL], reading)
-    return nearest
+    def push(self, position: Array) -> Array:
+        """The way out of the obstacles' margins, as long as the position is deep in them."""
+        push = np.zeros(3)
+        slack_m = _occupied_slack_m(
+            self._grid, position, self._margin_m + SENSING_M, self._drift_mps, self._now_s, push
+        )
+        return -slack_m * push / max(math.hypot(*push), 1e-9)
 
-
-@njit(cache=True)
-def _carve(grid: Array, nearest: Array, lens: Array, axes: Array, eye: Array, range_m: float) -> None:
-    """Free each voxel in range that lies wholly in front of what the sensor sees."""
-    rows, columns = nearest.shape
-    for i in range(grid.shape[0]):
-        dx = (i + 0.5) * VOXEL_M - eye[0]
-        for j in range(grid.shape[1]):
-            dy = (j + 0.5) * VOXEL_M - eye[1]
-            if dx * dx + dy * dy > range_m**2:
-                continue
-            for k in range(grid.shape[2]):
-                dz = (k + 0.5) * VOXEL_M - eye[2]
-                z = axes[0, 2] * dx + axes[1, 2] * dy + axes[2, 2] * dz
-                if grid[i, j, k] == FREE or z < VOXEL_M or dx * dx + dy * dy + dz * dz > range_m**2:
-                    continue
-                u = (lens[0] * (axes[0, 0] * dx + axes[1, 0] * dy + axes[2, 0] * dz) / z + lens[2] + 0.5) / POOL
-                v = (lens[1] * (axes[0, 1] * dx + axes[1, 1] * dy + axes[2, 1] * dz) / z + lens[3] + 0.5) / POOL
-                # An obstacle is forgotten only when all of its voxel is in view and empty.
-                half = 2 * HALF_DIAGONAL_M * lens[0] / z / POOL if grid[i, j, k] == OCCUPIED else 0.0
-                if u - half < 0 or v - half < 0 or u + half >= columns or v + half >= rows:
-                    continue
-                seen_m = np.inf
-                for row in range(int(v - half), int(v + half) + 1):
-                    for column in range(int(u - half), int(u + half) + 1):
-                        seen_m = min(seen_m, nearest[row, column])
-                if seen_m > z + HALF_DIAGONAL_M:
-                    grid[i, j, k] = FREE
+    def _move_on(self, position: Array, time_s: float) -> None:
+        self._zero_s = time_s if self._zero_s is None else self._zero_s
+        self._now_s = max(self._now_s, time_s - self._zero_s)
+        voxels.centre_on(self._grid, position)
 
 
 @njit(cache=True)
-def _mark(grid: Array, depth_m: Array, lens: Array, axes: Array, eye: Array, range_m: float) -> None:
-    for v in range(depth_m.shape[0]):
-        for u in range(depth_m.shape[1]):
-            z = VOXEL_M if depth_m[v, u] == -np.inf else depth_m[v, u]
-            if 0 < z < range_m:
-                x, y = (u - lens[2]) / lens[0] * z, (v - lens[3]) / lens[1] * z
-                i = (eye[0] + axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z) / VOXEL_M
-                j = (eye[1] + axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z) / VOXEL_M
-                k = (eye[2] + axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z) / VOXEL_M
-                if 0 <= i < grid.shape[0] and 0 <= j < grid.shape[1] and 0 <= k < grid.shape[2]:
-                    grid[int(i), int(j), int(k)] = OCCUPIED
+def _first_blocked(
+    grid: Grid, paths: Array, unknown_m: float, occupied_m: float, drift_mps: float, now_s: float
+) -> tuple[Array, Array]:
+    count, length, _ = paths.shape
+    firsts, spaces, push = np.full(count, length), np.full(count, FREE), np.zeros(3)
+    allowed_unknown = _unknown_distance_m(grid, paths[0, 0], unknown_m)
+    allowed_occupied = min(_occupied_slack_m(grid, paths[0, 0], occupied_m, drift_mps, now_s, push) - DEEPER_M, 0)
+    # Right at an obstacle it can get no deeper, so only the way out is open.
+    touching, way_out = allowed_occupied < VOXEL_M - occupied_m - DEEPER_M, push / max(np.sqrt((push**2).sum()), 1e-9)
+    if unknown_m and allowed_unknown <= VOXEL_M:
+        return 0 * firsts, np.full(count, UNKNOWN)  # inside it: there is no "deeper"
+    if allowed_unknown < unknown_m:
+        allowed_unknown -= 1e-3
+    for path in range(count):
+        for index in range(1, length):
+            point = paths[path, index]
+            slack_m = _occupied_slack_m(grid, point, occupied_m, drift_mps, now_s, push)
+            if slack_m < allowed_occupied or (touching and _along(point, paths[0, 0], way_out) < -DEEPER_M):
+                firsts[path], spaces[path] = index, OCCUPIED
+                break
+            if _unknown_distance_m(grid, point, allowed_unknown) < allowed_unknown:
+                firsts[path], spaces[path] = index, UNKNOWN
+                break
+    return firsts, spaces
 
 
 @njit(cache=True)
-def _first_blocked(grid: Array, path: Array, margin_m: float) -> tuple[int, int]:
-    # A surface may lie anywhere within its voxel.
-    allowed_unknown, allowed_occupied = _distances(grid, path[0], margin_m, margin_m + HALF_DIAGONAL_M)
-    if min(allowed_unknown, allowed_occupied) <= HALF_DIAGONAL_M:
-        return 0, UNKNOWN if allowed_unknown < allowed_occupied else OCCUPIED  # inside it: there is no "deeper"
-    for index in range(1, len(path)):
-        unknown_m, occupied_m = _distances(grid, path[index], allowed_unknown, allowed_occupied)
-        if occupied_m < allowed_occupied:
-            return index, OCCUPIED
-        if unknown_m < allowed_unknown:
-            return index, UNKNOWN
-    return len(path), FREE
+def _along(point: Array, start: Array, direction: Array) -> float:
+    return (
+        (point[0] - start[0]) * direction[0]
+        + (point[1] - start[1]) * direction[1]
+        + (point[2] - start[2]) * direction[2]
+    )
 
 
 @njit(cache=True)
-def _distances(grid: Array, point: Array, unknown_m: float, occupied_m: float) -> tuple[float, float]:
-    """To the centres of the nearest unknown and occupied voxels, up to the given caps. Off the grid is unknown."""
-    reach = max(unknown_m, occupied_m) / VOXEL_M
+def _first_stale(grid: Grid, paths: Array, beyond_m: float, since_s: float) -> Array:
+    firsts, seen_s = np.full(len(paths), paths.shape[1]), grid.seen_s
+    for path in range(len(paths)):
+        for index in range(paths.shape[1]):
+            x, y, z = paths[path, index, 0], paths[path, index, 1], paths[path, index, 2]
+            far = (x - paths[0, 0, 0]) ** 2 + (y - paths[0, 0, 1]) ** 2 + (z - paths[0, 0, 2]) ** 2 > beyond_m**2
+            a, b, c = math.floor(x / VOXEL_M) % SIDE, math.floor(y / VOXEL_M) % SIDE, math.floor(z / VOXEL_M) % HEIGHT
+            if far and seen_s[a, b, c] < since_s:
+                firsts[path] = index
+                break
+    return firsts
+
+
+@njit(cache=True)
+def _unknown_distance_m(grid: Grid, point: Array, cap_m: float) -> float:
+    """To the centre of the nearest unknown voxel, up to a cap. Off the grid is unknown."""
+    reach = cap_m / VOXEL_M
     x, y, z = point[0] / VOXEL_M - 0.5, point[1] / VOXEL_M - 0.5, point[2] / VOXEL_M - 0.5
-    if not (
-        reach < x < grid.shape[0] - 1 - reach
-        and reach < y < grid.shape[1] - 1 - reach
-        and reach < z < grid.shape[2] - 1 - reach
-    ):
-        return 0.0, occupied_m
-    for i in range(math.ceil(x - reach), int(x + reach) + 1):
-        for j in range(math.ceil(y - reach), int(y + reach) + 1):
+    level_off = max(abs(x - grid.centre[0]), abs(y - grid.centre[1]))
+    if not (level_off + reach < SIDE // 2 - 1 and abs(z - grid.centre[2]) + reach < HEIGHT // 2 - 1):
+        return 0.0
+    nearest = reach**2
+    for i in range(math.ceil(x - reach), math.floor(x + reach) + 1):
+        for j in range(math.ceil(y - reach), math.floor(y + reach) + 1):
             level = (i - x) ** 2 + (j - y) ** 2
-            if level < reach**2:
-                span = math.sqrt(reach**2 - level)
-                for k in range(math.ceil(z - span), int(z + span) + 1):
-                    if grid[i, j, k] == UNKNOWN:
-                        unknown_m = min(unknown_m, VOXEL_M * math.sqrt(level + (k - z) ** 2))
-                    elif grid[i, j, k] == OCCUPIED:
-                        occupied_m = min(occupied_m, VOXEL_M * math.sqrt(level + (k - z) ** 2))
-    return unknown_m, occupied_m
+            if level < nearest:
+                a, b, half = i & (SIDE - 1), j & (SIDE - 1), math.sqrt(nearest - level)
+                low, high = math.ceil(z - half), math.floor(z + half)
+                unknown = ~(grid.free[a, b] | grid.occupied[a, b]) & span(low, high)
+                for k in range(low, high + 1 if unknown else low):
+                    if unknown >> (k & (HEIGHT - 1)) & 1:
+                        nearest = min(nearest, level + (k - z) ** 2)
+    return cap_m if nearest == reach**2 else VOXEL_M * math.sqrt(nearest)
+
+
+@njit(cache=True)
+def _occupied_slack_m(grid: Grid, point: Array, margin_m: float, drift_mps: float, now_s: float, push: Array) -> float:
+    """How far inside the margin of an occupied voxel a point is: zero, or negative. Each such voxel adds to `push`."""
+    _, occupieds, seen_s, hits, _ = grid
+    reach = (margin_m + MAX_DRIFT_M * (drift_mps > 0)) / VOXEL_M
+    x, y, z = point[0] / VOXEL_M - 0.5, point[1] / VOXEL_M - 0.5, point[2] / VOXEL_M - 0.5
+    low, slack_m = math.ceil(z - reach - 0.5), 0.0
+    heights = span(low, math.floor(z + reach + 0.5))
+    for i in range(math.ceil(x - reach - 0.5), math.floor(x + reach + 0.5) + 1):
+        a, across = i & (SIDE - 1), max(abs(i - x) - 0.5, 0) ** 2
+        half = math.sqrt(max(reach**2 - across, 0)) + 0.5
+        for j in range(math.ceil(y - half), math.floor(y + half) + 1):
+            b = j & (SIDE - 1)
+            occupied = occupieds[a, b] & heights
+            while occupied:
+                c = trailing_zeros(occupied)
+                occupied &= occupied - 1
+                k, age_s = low + (c - low & HEIGHT - 1), now_s - seen_s[a, b, c]
+                squared = across + max(abs(j - y) - 0.5, 0) ** 2 + max(abs(k - z) - 0.5, 0) ** 2
+                needed_m = margin_m + min(drift_mps * age_s, MAX_DRIFT_M)
+                if squared * VOXEL_M**2 >= needed_m**2:
+                    continue
+                if age_s > PHANTOM_S and hits[a, b, c] < FIRM and grid.free[a, b] >> c & 1:
+                    continue
+                inside_m = needed_m - VOXEL_M * math.sqrt(squared)
+                slack_m = min(slack_m, -inside_m)
+                weight = inside_m**4 / max(math.sqrt((x - i) ** 2 + (y - j) ** 2 + (z - k) ** 2), 1e-6)
+                push[0] += weight * (x - i)
+                push[1] += weight * (y - j)
+                push[2] += weight * (z - k)
+    return slack_m

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from dvg.flight.guard import Command, top_speed_mps
+from dvg.flight.guard import Command
+from dvg.flight.steering import top_speed_mps
 from dvg_geometry.arrays import Array
 from dvg_geometry.lag import lagged
 from dvg_geometry.pose import Pose, PoseHistory

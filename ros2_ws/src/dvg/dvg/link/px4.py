@@ -27,6 +27,7 @@ from dvg_geometry.vehicle import Vehicle
 STREAMS = {
     "SYS_STATUS": (1, 10),
     "RC_CHANNELS": (65, 20),
+    "ATTITUDE_TARGET": (83, 30),
     "BATTERY_STATUS": (147, 2),
     "ESTIMATOR_STATUS": (230, 10),
     "HOME_POSITION": (242, 1),

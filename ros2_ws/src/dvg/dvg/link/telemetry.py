@@ -4,12 +4,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from dvg.flight.state import Home
 from dvg.flight.status import VehicleStatus
 from dvg.link.clock import RemoteClock
 from dvg.link.estimate import Estimate, Motion, read_motion
-from dvg.link.wire import COMPANION, Fields, numbers
+from dvg.link.wire import COMPANION, Fields, attitude, numbers
 from dvg_geometry import frames
 from dvg_geometry.arrays import Array
 
@@ -30,6 +31,7 @@ class Telemetry:
     def __init__(self, start_channel: int | None) -> None:
         self.clock, self.estimate = RemoteClock(), Estimate()
         self.truth: Motion | None = None  # the simulator's own state, relative to where it was first reported
+        self.attitude_target: tuple[float, Rotation] | None = None  # for `dvg calibrate`
         self.is_px4 = False
         self._status = VehicleStatus(
             mode=0, can_arm=False, armed=False, in_air=False, has_sticks=False, battery_percent=None
@@ -74,6 +76,8 @@ class Telemetry:
             case "ODOMETRY":
                 self.clock.take_stamp(fields["time_usec"] / 1e6, now_s)
                 self.estimate.take_odometry(self.clock.local_s(fields["time_usec"] / 1e6), fields)
+            case "ATTITUDE_TARGET" if self.estimate.newest and (target := attitude(fields["q"])) is not None:
+                self.attitude_target = self.clock.local_s(fields["time_boot_ms"] / 1e3), frames.swap_attitude(target)
             case "HIL_STATE_QUATERNION":
                 self._take_truth(now_s, fields)
 

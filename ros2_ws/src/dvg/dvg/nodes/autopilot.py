@@ -21,6 +21,7 @@ from dvg.link.connect import TAKEOFF_HEIGHT_M, open_link
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node, say
 from dvg.nodes.sensors import publishers_check
+from dvg.settings import NO_POLICY
 from dvg_geometry.errors import DvgError
 
 STATE_PERIOD_S = 0.09
@@ -34,7 +35,7 @@ class AutopilotNode(FlightNode):
         settings = self.settings
         limit_s = self.envelope.bounds.duration_s if self.envelope else math.inf
         rules = Rules(settings.duration, limit_s, settings.shot_count, settings.is_automatic, settings.shadow)
-        self._autopilot = Autopilot(self.vehicle, rules, time.monotonic())
+        self._autopilot = Autopilot(self.vehicle, rules, time.monotonic(), settings.policy != NO_POLICY)
         with contextlib.ExitStack() as resources:
             self._link = resources.enter_context(open_link(settings, self.vehicle, lambda: bool(signals)))
             if (admission := admission_check(settings, self.vehicle, self._link.simulated)).refuses:
@@ -43,13 +44,13 @@ class AutopilotNode(FlightNode):
             self._resources = resources.pop_all()
         if settings.takeoff:
             say(f"Taking off to {TAKEOFF_HEIGHT_M:g} m")
-        self._stated_s = self._odometry_s = self._truth_s = -math.inf
+        self._stated_s = self._odometry_s = self._target_s = self._truth_s = -math.inf
         self._leave_s = math.inf
         self._checked: Future | None = None
         self._interrupted = False
 
         self._states, self._odometry = self.publisher(topics.STATE), self.publisher(topics.ODOMETRY)
-        self._camera = self.publisher(topics.CAMERA_POSE)
+        self._camera, self._targets = self.publisher(topics.CAMERA_POSE), self.publisher(topics.ATTITUDE_TARGET)
         self.subscribe(topics.SETPOINT, self._on_setpoint)
         self.follow_reports(lambda role, report: self._autopilot.take_report(time.monotonic(), role, report))
         for request in (Request.START, Request.PAUSE, Request.STOP):
@@ -108,6 +109,9 @@ class AutopilotNode(FlightNode):
         if estimate and estimate.time_s > self._odometry_s:
             self._odometry_s = estimate.time_s
             self._odometry.publish(messages.encode_odometry(self.header(estimate.time_s), *estimate[1:]))
+        if (target := telemetry.attitude_target) and target[0] > self._target_s:
+            self._target_s = target[0]
+            self._targets.publish(messages.encode_attitude(self.header(target[0]), target[1]))
         for time_s, camera in self._link.gimbal.new_poses(telemetry.estimate):
             self._camera.publish(messages.encode_pose(self.header(time_s), camera))
         if self._link.simulated and truth and truth.time_s > self._truth_s:

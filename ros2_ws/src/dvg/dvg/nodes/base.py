@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -92,7 +92,7 @@ class FlightNode(Node):
     def status_name(self, role: str) -> str:
         return f"{self.get_namespace().rstrip('/')}/{role}"
 
-    def report(self, report: Report) -> None:
+    def report(self, report: Report, facts: Mapping[str, str] | None = None) -> None:
         """On /diagnostics: at once if it is news, and otherwise a few times a second."""
         now_s = time.monotonic()
         news = (report.ready, report.message) != (self._status.ready, self._status.message)
@@ -100,7 +100,8 @@ class FlightNode(Node):
             self._status, self._reported_s = report, now_s
             status = DiagnosticStatus(name=self.status_name(self.role), message=report.message, hardware_id="dvg")
             status.level = DiagnosticStatus.OK if report.ready else DiagnosticStatus.WARN
-            status.values = [KeyValue(key="detail", value=report.detail)] if report.detail else []
+            values = {"detail": report.detail, **(facts or {})}
+            status.values = [KeyValue(key=key, value=value) for key, value in values.items() if value]
             self._diagnostics.publish(DiagnosticArray(header=self.header(now_s, ""), status=[status]))
 
     def follow_reports(self, callback: Callable[[str, Report], None]) -> None:

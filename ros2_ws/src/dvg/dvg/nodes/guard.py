@@ -7,7 +7,7 @@ from dvg.flight.guard import RATE_HZ, Command, Guard, warm_up
 from dvg.flight.state import FlightState
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node
-from dvg.nodes.sensors import follow_depth
+from dvg.nodes.sensors import follow_sensors
 
 
 class GuardNode(FlightNode):
@@ -16,11 +16,12 @@ class GuardNode(FlightNode):
         warm_up(self.vehicle)
         self._guard = Guard(self.vehicle, envelope=self.envelope, shadow=self.settings.shadow)
         self._setpoints, self._velocities = self.publisher(topics.SETPOINT), self.publisher(topics.SAFE_VELOCITY)
-        self._calibration = follow_depth(self, self._guard.take_depth)
+        self._calibrations = follow_sensors(self, self._guard)
         self.subscribe(topics.ODOMETRY, self._on_odometry)
         self.subscribe(topics.CAMERA_POSE, lambda pose: self._guard.take_camera(messages.decode_pose(pose)), depth=1)
         self.subscribe(topics.DESIRED_VELOCITY, self._on_command)
         self.follow_state()
+        self._skies = {f"sky.{sensor.topic}": sensor.sky or "clear" for sensor in self.vehicle.volume_sensors}
         self.create_timer(1 / RATE_HZ, self._decide)
 
     def on_state(self, state: FlightState) -> None:
@@ -42,7 +43,10 @@ class GuardNode(FlightNode):
             self._velocities.publish(
                 messages.encode_command(header, Command(verdict.setpoint.state[1], verdict.camera_rate))
             )
-        self.report(self._guard.report(now_s, verdict, self._calibration.check(vital=True)))
+        self.report(
+            self._guard.report(now_s, verdict, tuple(each.check(vital=True) for each in self._calibrations)),
+            self._skies,
+        )
 
 
 def main() -> None:

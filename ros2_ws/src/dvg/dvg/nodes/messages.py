@@ -7,6 +7,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Odometry
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
@@ -17,7 +18,7 @@ from dvg.flight.state import FlightState
 from dvg_geometry.arrays import Array
 from dvg_geometry.camera import Pinhole
 from dvg_geometry.frames import body_yaw, camera_angles, camera_rotation, yaw_rotation
-from dvg_geometry.pose import Pose
+from dvg_geometry.pose import Pose, rotation_from_wxyz, wxyz
 
 ODOM = "odom"
 _PIXELS = {
@@ -67,6 +68,16 @@ def encode_pose(header: Header, pose: Pose) -> geometry.PoseStamped:
 
 def decode_pose(message: geometry.PoseStamped) -> Pose:
     return _read_pose(message.pose.position, message.pose.orientation)
+
+
+def encode_attitude(header: Header, attitude: Rotation) -> geometry.QuaternionStamped:
+    message = geometry.QuaternionStamped(header=header)
+    _fill(message.quaternion, wxyz(attitude), "wxyz")
+    return message
+
+
+def decode_attitude(message: geometry.QuaternionStamped) -> Rotation:
+    return rotation_from_wxyz(_read(message.quaternion, "wxyz"))
 
 
 def encode_odometry(header: Header, body: Pose, velocity_enu: Array, rates_flu: Array) -> Odometry:
@@ -146,7 +157,7 @@ def decode_rgb(message: Image) -> Array:
 def decode_depth(message: Image) -> Array:
     """Metres, NaN where invalid (REP 118)."""
     depth = _pixels(message, ("32FC1", "16UC1"))[..., 0]
-    return depth if message.encoding == "32FC1" else np.where(depth > 0, depth / 1000, np.nan)
+    return depth if message.encoding == "32FC1" else np.where(depth, depth * np.float32(0.001), np.float32(np.nan))
 
 
 def encode_camera(header: Header, camera: Pinhole) -> CameraInfo:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from dvg.flight.feed import MAX_STAMP_LEAD_S
-from dvg.flight.guard import Reason
+from dvg.flight.reason import Reason
 from dvg.flight.report import Report
 from dvg.flight.state import EndReason, FlightState, Phase
 from dvg.nodes import messages, topics
@@ -33,6 +33,9 @@ class RecorderNode(FlightNode):
         self._record(topics.IMAGE, lambda take, time_s, image: take.add_image(time_s, messages.decode_rgb(image)))
         self._record(
             topics.ODOMETRY, lambda take, time_s, odom: take.add_odometry(time_s, *messages.decode_odometry(odom))
+        )
+        self._record(
+            topics.ATTITUDE_TARGET, lambda take, time_s, aim: take.add_target(time_s, messages.decode_attitude(aim))
         )
         self._record(topics.DESIRED_VELOCITY, lambda take, _, asked: take.add_desired(messages.decode_command(asked)))
         self._record(

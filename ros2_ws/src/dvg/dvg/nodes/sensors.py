@@ -2,15 +2,16 @@
 
 import math
 import time
-from collections.abc import Callable
 from typing import Any
 
+from dvg.flight.guard import Guard
 from dvg.flight.preflight import Check
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode
-from dvg_geometry.arrays import Array
+from dvg.nodes.ranges import decode_cloud, decode_scan
 from dvg_geometry.camera import Pinhole
-from dvg_geometry.vehicle import Optics
+from dvg_geometry.readings import DepthImage
+from dvg_geometry.sensors import AnySensor, DepthSensor, Optics
 
 MAX_VIEW_MISMATCH_DEG = 10.0
 
@@ -34,6 +35,11 @@ class Calibration:
             return Check(self._topic, finding, "correct view_deg, or calibrate the camera again", vital=False)
         return Check(self._topic, finding)
 
+    def decode_depth(self, message: Any) -> DepthImage | None:
+        if self.camera and (message.width, message.height) != (self.camera.width, self.camera.height):
+            raise ValueError("its size is not that of its camera_info")
+        return DepthImage(messages.decode_depth(message), self.camera) if self.camera else None
+
     def _on_info(self, message: Any) -> None:
         try:
             self.camera = messages.decode_camera(message)
@@ -41,25 +47,28 @@ class Calibration:
             self.camera, self.fault = None, f"{self._topic} holds no calibration"
 
 
-def follow_depth(node: FlightNode, take: Callable[[float, float, Array, Pinhole], object]) -> Calibration:
-    """`take` gets each frame's times of arrival and capture, its metres and its intrinsics."""
-    sensor = node.vehicle.sensors[0]
-    image, info = topics.image_topics(sensor.topic)
-    calibration = Calibration(node, info, sensor)
+def follow_sensors(node: FlightNode, guard: Guard) -> list[Calibration]:
+    """Hand every range sensor's readings to the guard. Returns the depth cameras' calibrations."""
 
-    def receive(message: Any) -> None:
-        if camera := calibration.camera:
-            if (message.width, message.height) != (camera.width, camera.height):
-                raise ValueError("its size is not that of its camera_info")
-            take(time.monotonic(), node.time_of(message), messages.decode_depth(message), camera)
+    def follow(index: int, sensor: AnySensor) -> Calibration | None:
+        readings, *info = topics.sensor_topics(sensor)
+        calibration = Calibration(node, info[0], sensor) if isinstance(sensor, DepthSensor) else None
+        decode = calibration.decode_depth if calibration else decode_cloud if sensor.kind == "cloud" else decode_scan
 
-    node.subscribe(image, receive)
-    return calibration
+        def receive(message: Any) -> None:
+            if reading := decode(message):
+                guard.take_reading(time.monotonic(), node.time_of(message), reading, index)
+
+        node.subscribe(readings, receive)
+        return calibration
+
+    return [calibration for index, sensor in enumerate(node.vehicle.sensors) if (calibration := follow(index, sensor))]
 
 
 def publishers_check(node: FlightNode) -> Check:
     """A real vehicle must not fly on a simulator's pictures, or on setpoints that have gone round the guard."""
-    sensors = (*topics.image_topics("camera"), *topics.image_topics(node.vehicle.sensors[0].topic))
+    sensors = [topics.IMAGE, topics.CAMERA_INFO]
+    sensors += [topic for sensor in node.vehicle.sensors for topic in topics.sensor_topics(sensor)]
     allowed = {topics.TRUE_POSE: 0} | dict.fromkeys((*sensors, topics.SETPOINT, topics.ODOMETRY), 1)
     for topic, most in allowed.items():
         if node.count_publishers(node.resolve_topic_name(topic.name)) > most:

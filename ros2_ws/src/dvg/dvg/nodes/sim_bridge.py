@@ -1,4 +1,4 @@
-"""The bridge node: stands in for the camera and the depth sensor, by rendering the scene from the true pose."""
+"""The bridge node: stands in for the camera and the range sensors, by rendering the scene from the true pose."""
 
 import math
 import os
@@ -11,10 +11,13 @@ from dvg.flight.report import Report
 from dvg.flight.state import Phase
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node
+from dvg.nodes.ranges import encode_cloud, encode_scan
 from dvg_geometry.arrays import Array
 from dvg_geometry.camera import Pinhole
 from dvg_geometry.frames import body_yaw, camera_rotation
 from dvg_geometry.pose import Pose
+from dvg_geometry.readings import Cloud, DepthImage, Scan
+from dvg_sim.ranging import RangeSensor
 from dvg_sim.truth import Truth
 from dvg_sim.world import World
 
@@ -22,6 +25,7 @@ SUPERSAMPLING = (2.0, 1.75, 1.5, 1.25, 1.0)
 CPU_SHARE = 0.33  # of the machine, for the filming camera
 # Behind by this much, the picture gets cheaper; by twice this, it is skipped. Depth never is.
 LATE_S = 0.08
+LIDAR_HZ = 10
 
 
 class SimBridgeNode(FlightNode):
@@ -30,11 +34,15 @@ class SimBridgeNode(FlightNode):
     def __init__(self, signals: list[int]) -> None:
         super().__init__("sim_bridge", signals)
         self._world = World(self.settings.scene, self.settings.seed)
-        self._truth, self._sensor = Truth(self._world.start, self.vehicle.camera.mount.pose()), self.vehicle.sensors[0]
+        self._truth = Truth(self._world.start, self.vehicle.camera.mount.pose())
+        self._sensors = [RangeSensor(sensor) for sensor in self.vehicle.sensors]
         self._period_s, self._frame_s = 1 / self.vehicle.camera.fps, -math.inf
         self._supersampling, self._cheapened_s = self._affordable_supersampling(), -math.inf
         self._colour = [self.publisher(topic) for topic in (topics.IMAGE, topics.CAMERA_INFO)]
-        self._depth = [self.publisher(topic) for topic in topics.image_topics(self._sensor.topic)]
+        self._ranges = [
+            [self.publisher(topic) for topic in topics.sensor_topics(sensor)] for sensor in self.vehicle.sensors
+        ]
+        self._frames = 0
         self._poses, self._clearances = self.publisher(topics.TRUE_POSE), self.publisher(topics.CLEARANCE)
         self.subscribe(topics.CAMERA_POSE, self._on_gimbal)
         self.subscribe(topics.SIM_VEHICLE, self._on_body)
@@ -44,7 +52,8 @@ class SimBridgeNode(FlightNode):
         """From the finest that this machine draws in real time, downward."""
         start, renderer = self._world.start, self._world.renderer
         view = Pose(start.position, camera_rotation(body_yaw(start.rotation)))
-        renderer.depth(self._sensor.pinhole(), view, self._sensor.range_m)  # shaders compile on first use
+        for sensor in self._sensors:
+            sensor.read(renderer.depth, start)  # shaders and kernels compile on first use
         budget_s = CPU_SHARE * min(len(os.sched_getaffinity(0)), 4) * self._period_s
         for index, factor in enumerate(SUPERSAMPLING):
             for _ in range(2):
@@ -78,9 +87,7 @@ class SimBridgeNode(FlightNode):
         renderer, late_s = self._world.renderer, time.monotonic() - time_s
         self._poses.publish(messages.encode_pose(self.header(time_s, "scene"), camera))
         self._clearances.publish(Float32(data=self._world.clearance.at(body.position)))
-        lens = self._sensor.pinhole()
-        depth_m = renderer.depth(lens, body * self._sensor.mount.pose(), self._sensor.range_m)
-        self._publish(self._depth, time_s, "depth_optical", lens, depth_m)
+        self._sense(time_s, body)
 
         if (
             late_s > LATE_S
@@ -95,6 +102,20 @@ class SimBridgeNode(FlightNode):
                 self._colour, time_s, "camera_optical", lens, renderer.colour(lens, camera, self._supersampling[0])
             )
         self.report(Report(True, f"rendering, supersampled {self._supersampling[0]:g}x"))
+
+    def _sense(self, time_s: float, body: Pose) -> None:
+        """A lidar takes four pictures to draw, and real ones turn at about 10 Hz."""
+        self._frames += 1
+        spins = self._frames % max(self.vehicle.camera.fps // LIDAR_HZ, 1) == 0
+        for described, sensor, publishers in zip(self.vehicle.sensors, self._sensors, self._ranges, strict=True):
+            frame = described.topic.strip("/")
+            match (described.kind == "depth" or spins) and sensor.read(self._world.renderer.depth, body):
+                case DepthImage(depth_m, camera):
+                    self._publish(publishers, time_s, f"{frame}_optical", camera, depth_m)
+                case Cloud() as cloud:
+                    publishers[0].publish(encode_cloud(self.header(time_s, frame), cloud))
+                case Scan() as scan:
+                    publishers[0].publish(encode_scan(self.header(time_s, frame), scan))
 
     def _publish(self, publishers: list[Any], time_s: float, frame: str, lens: Pinhole, pixels: Array) -> None:
         header = self.header(time_s, frame)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from dvg.flight.guard import Reason
+from dvg.flight.reason import Reason
 from dvg_geometry.arrays import Array
 
 SIZE, BORDER, OVERSAMPLING = 900, 70, 2

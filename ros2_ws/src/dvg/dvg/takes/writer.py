@@ -10,15 +10,17 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from dvg.flight.guard import Command, Reason
+from dvg.flight.guard import Command
+from dvg.flight.reason import Reason
 from dvg.settings import Settings
 from dvg.takes.shadow_map import draw_shadow_map
 from dvg.takes.table import Table
 from dvg_data.video import VideoWriter
 from dvg_geometry.arrays import Array
 from dvg_geometry.files import nearest_existing, written_whole
-from dvg_geometry.pose import Pose
+from dvg_geometry.pose import Pose, wxyz
 from dvg_sim import CRASH_CLEARANCE_M
 
 FORMAT_VERSION = 1
@@ -55,6 +57,7 @@ class TakeWriter:
         self.summarise()
         self._trajectory = Table(self.folder / "trajectory.csv", _POSE)
         self._odometry = Table(self.folder / "odometry.csv", f"{_POSE},vx,vy,vz")
+        self._targets = Table(self.folder / "attitude_target.csv", "t,qw,qx,qy,qz")
         self._commands = Table(self.folder / "commands.csv", _COMMANDS)
 
     def add_pose(self, time_s: float, camera: Pose) -> None:
@@ -76,6 +79,10 @@ class TakeWriter:
         self._body = body
         if self._has_begun(time_s):
             self._odometry.add(self._take_time(time_s), [*body.vector(), *velocity])
+
+    def add_target(self, time_s: float, attitude: Rotation) -> None:
+        if self._has_begun(time_s):
+            self._targets.add(self._take_time(time_s), wxyz(attitude))
 
     def add_desired(self, command: Command) -> None:
         self._asked = command.velocity
@@ -136,7 +143,7 @@ class TakeWriter:
             self.summarise(WRITE_FAILED, cause)
 
     def _close_files(self) -> None:
-        for table in (self._trajectory, self._odometry, self._commands):
+        for table in (self._trajectory, self._odometry, self._targets, self._commands):
             table.close()
         if self._video:
             self._video.close()

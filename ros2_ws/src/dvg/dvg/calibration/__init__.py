@@ -1,0 +1,1 @@
+"""Fits a vehicle's braking, drag and delay to a piloted flight."""

@@ -1,0 +1,17 @@
+"""The settings of an evaluation."""
+
+from typing import Literal
+
+from dvg_geometry.strict import Strict
+from dvg_model.runtime.description import Style
+
+
+class Trial(Strict):
+    suite: Literal["starter", "guard"]
+    policy: str
+    style: Style
+    vehicle: str | None  # with none, the guard suite flies each that ships
+    seed: int
+    duration_s: float
+    guard: bool
+    ideal_camera: bool
