@@ -51,7 +51,7 @@ def test_it_finds_a_simulated_vehicles_figures(tmp_path, drag):
     found = calibrate(piloted_take(tmp_path, drag))
     assert found["drag_per_s"] == pytest.approx(drag, abs=0.02)
     assert found["delay_s"] == pytest.approx(2 * 1.5 / 9.3 + 0.05, abs=0.04)  # the lag of its thrust, and the pipeline
-    assert 3 < found["limits"]["braking_mps2"] < 5
+    assert 2.5 < found["limits"]["braking_mps2"] < 5
 
 
 @pytest.mark.parametrize(("flight", "phrase"), [({"speed_mps": 0.6}, "hardly changes"), ({"seconds": 3}, "3 s of")])

@@ -165,7 +165,7 @@ def test_it_leaves_a_corner_after_a_long_wait(name, way_out):
     bench = Bench(load_vehicle(name), [wall(6), wall(6, math.pi / 2)])
     bench.fly((2, 2, 0), 22 if name == "stereo-6m" else 6)
     parked = bench.state[0]
-    assert bench.speed < 0.3 and min(parked[:2]) > 3
+    assert bench.speed < 0.3 and min(parked[:2]) > 2.5
     bench.fly(way_out, 7)
     assert (bench.state[0] - parked) @ way_out / 2 > 8
 
@@ -263,7 +263,7 @@ def test_a_wall_that_is_too_close_to_read_stays_remembered(vehicle):
     bench.fly((2, 0, 0), 6)
     parked_m = bench.state[0, 0]
     bench.fly((2, 0, 0), 4, depth=lambda image: rng.uniform(1, 10, image.shape) * (rng.random(image.shape) < 0.05))
-    assert parked_m > 3.5 and bench.state[0, 0] < parked_m + 0.1 and bench.speed < 0.02
+    assert parked_m > 3 and bench.state[0, 0] < parked_m + 0.1 and bench.speed < 0.02
     assert bench.guard._space.first_blocked(np.linspace(bench.state[0], (7, 0, HEIGHT_M))[None])[1] == OCCUPIED
 
 

@@ -1,10 +1,10 @@
 # A simulated quadrotor with a wide stereo camera that sees 20 m. The figures describe no real airframe.
 radius_m: 0.3
-tracking_margin_m: 1.0
+tracking_margin_m: 1.3
 drift_mps: 0.2
-start_bubble_m: 3.2
+start_bubble_m: 3.8
 thinnest_obstacle_m: 0.2
-delay_s: 0.25
+delay_s: 0.3
 drag_per_s: 0.2
 limits:
   speed_mps: 8

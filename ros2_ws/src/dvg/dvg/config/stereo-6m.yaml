@@ -1,10 +1,10 @@
 # A simulated quadrotor with a small stereo camera that sees 6 m. The figures describe no real airframe.
 radius_m: 0.3
-tracking_margin_m: 1.0
+tracking_margin_m: 1.2
 drift_mps: 0.2
-start_bubble_m: 3.3
+start_bubble_m: 3.7
 thinnest_obstacle_m: 0.2
-delay_s: 0.25
+delay_s: 0.3
 drag_per_s: 0.2
 limits:
   speed_mps: 8

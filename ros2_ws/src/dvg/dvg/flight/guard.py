@@ -31,7 +31,7 @@ MAX_DEPTH_GAP_S = 0.2
 LASTING_FAULT_S = 1.5  # long enough to end the shot: one NaN, or one moment off the path, is enough
 AIM_PITCH_RAD = (math.radians(-85), math.radians(30))
 HEADING_GAIN_PER_S = 8.0
-LOOKING_FEED_FORWARD = 0.6  # of the turn to look; with all of it, PX4 would swing far past
+LOOKING_FEED_FORWARD = 0.75  # of the turn to look; with all of it, PX4 would swing far past
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Guard:
                 return Verdict(last, np.zeros(3), reason)
         if reason is Reason.NONE and self._time_is_up(now_s, last):
             reason = Reason.ENVELOPE
-        if reason is not Reason.NONE:
+        if reason is not Reason.NONE or (self._state and self._state.phase is Phase.STOPPING):
             self._setpoint = last.braked(dt, self._vehicle.limits)
             return Verdict(self._setpoint, np.zeros(3), reason)
 

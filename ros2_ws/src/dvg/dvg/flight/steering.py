@@ -19,16 +19,16 @@ from dvg_geometry.vehicle import Vehicle
 RAY_STEP_S, MIN_RAY_STEP_M, MAX_RAY_STEP_M = 0.13, 0.5, 0.9
 RAY_WIDER_M = 0.2  # ways are chosen with more room than they are checked for, so that noise does not tap the brakes
 SENSING_LAG_S = 0.25  # from one frame's capture until the next one counts
-RAY_BATCHES, CHECKED_WAYS = (16, 48), 2
-LOYALTY = 0.1  # the weight of staying near the last choice, which keeps it from dithering between two ways round
-FORESIGHT_S = 1.0  # a swerve begins this long before braking would
+RAY_BATCHES, CHECKED_WAYS = (20, 60), 2
+LOYALTY = 1.5  # the cost of undoing a swerve, which keeps it from dithering between two ways round
+FORESIGHT_S = 1.5  # a swerve begins this long before braking would
 CREEP_MPS = 0.7  # into free space that was not seen lately, and that may have drifted
 STUCK_MPS, SIDESTEP_MPS = 0.5, 0.8
 RETREAT_AFTER_M, RETREAT_PER_S, MAX_RETREAT_MPS = 0.1, 2.0, 1.0
-FACING_RAD, TURNING_SLOWER_MPS = math.radians(35), 0.6
+FACING_RAD, TURNING_SLOWER_MPS = math.radians(35), 0.3
 RAMP_SPARE_RAD, MAX_RAMP_RAD, SPIRAL_RAD_PER_S = math.radians(3), math.radians(22), 0.45
 
-_TURNS_RAD = np.radians([0, 8, -8, 17, -17, 30, -30, 45, -45, 62, -62, 80, -80])
+_TURNS_RAD = np.radians([0, *(side * turn for turn in (6, 12, 19, 27, 36, 48, 62, 80) for side in (1, -1))])
 _CLIMBS_RAD = np.radians([0, 8, -8, 20, -20])
 _SIDESTEPS_M = np.array([0.7, -0.7, 1.4, 2.1, -1.4, 2.8, -2.1, -2.8])  # first to the side that it is going already
 _FENCED = -1
@@ -136,7 +136,9 @@ class Steering:
         )
         allowed = np.minimum(np.minimum(room_mps, np.maximum(fresh_mps, CREEP_MPS)), speed)
         # Unseen space further on will have been seen by then. An obstacle will still be there.
-        lasting = np.minimum(allowed, np.where(blockers == OCCUPIED, speed * (clear - 1) / (len(reach_m) - 1), speed))
+        lasting = np.minimum(
+            allowed, np.where(blockers == OCCUPIED, speed * ((clear - 1) / (len(reach_m) - 1)) ** 2, speed)
+        )
         return allowed, lasting, np.where(blockers == FREE, UNKNOWN, blockers)
 
     def _ways_round(self, position: Array, asked: Array, straight: _Way) -> list[Array]:
@@ -146,8 +148,10 @@ class Steering:
         steepness = np.maximum(directions[:, 2] / limits.climb_mps, -directions[:, 2] / limits.descent_mps)
         speeds = np.clip(directions @ asked, 0, 1 / np.maximum(steepness, 1e-9))
 
+        swerve = self._last - asked * (self._last @ asked) / speed**2
+
         def cost(velocities: Array) -> Array:
-            return ((velocities - asked) ** 2 + LOYALTY * (velocities - self._last) ** 2).sum(axis=-1)
+            return ((velocities - asked) ** 2).sum(axis=-1) + LOYALTY * np.maximum(-velocities @ swerve, 0)
 
         # Directions are tried a batch at a time, while any could do better if it had all the room that it wants.
         found, costs = (asked * straight.allowed_mps / speed)[None], cost((asked * straight.lasting_mps / speed)[None])
