@@ -53,7 +53,9 @@ def main():
     with contextlib.ExitStack() as resources:
         router = resources.enter_context((px4_sitl if options.px4 else stand_in)(looks_real=True))
         for _ in os.sched_getaffinity(0) if options.loaded else ():
-            resources.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
+            resources.callback(
+                subprocess.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True).kill
+            )
         # A fault that kills a node ends its launch.
         survivable = [name for name in TIMED if not FAULTS[name].fatal]
         for index, fatal in enumerate([name for name in TIMED if FAULTS[name].fatal] * options.repeats):

@@ -23,7 +23,10 @@ def installed(tmp_path_factory):
 
 def test_colcon_installs_the_nodes_the_launch_file_and_their_data(installed):
     assert {path.name for path in (installed / "lib" / "dvg").iterdir()} == {*NODES, "prepare"}
-    assert (installed / "share" / "dvg" / "launch" / "fly.launch.py").is_file()
+    assert {path.name for path in (installed / "share" / "dvg" / "launch").iterdir()} == {
+        "fly.launch.py",
+        "guard.launch.py",
+    }
     (packages,) = installed.glob("lib/python*/site-packages")
     for data in ("dvg/config/fastdds.xml", "dvg_sim/shaders/sky.glsl", "dvg_model/policies/starter/weights.bin"):
         assert (packages / data).is_file()
@@ -38,7 +41,7 @@ def test_colcon_installs_the_nodes_the_launch_file_and_their_data(installed):
 
 def test_what_the_launch_file_imports_needs_only_the_standard_library(installed):
     (packages,) = installed.glob("lib/python*/site-packages")
-    lines = (ROOT / "launch" / "fly.launch.py").read_text().splitlines()
+    lines = [line for file in (ROOT / "launch").glob("*.py") for line in file.read_text().splitlines()]
     imports = [line for line in lines if line.startswith("from dvg")]
     assert imports
     subprocess.run([sys.executable, "-S", "-c", "\n".join(imports)], cwd=packages, check=True)

@@ -123,7 +123,7 @@ class Steering:
         return _Way(float(allowed), float(lasting), _BLOCKERS[blocker] if lasting < speed else Reason.NONE)
 
     def _cast(self, position: Array, directions: Array, speed: float) -> tuple[Array, Array, Array]:
-        """For each direction: the speed that there is room for now, the speed that would last, and what is in the way."""
+        """For each direction: the speed that there is room for now, the one that would last, and what blocks it."""
         stop_m, step_m = (
             stop_within_m(speed, self._vehicle),
             min(max(RAY_STEP_S * speed, MIN_RAY_STEP_M), MAX_RAY_STEP_M),

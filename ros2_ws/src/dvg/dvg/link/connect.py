@@ -42,8 +42,13 @@ def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool
 
     def read_parameters() -> None:
         asked_s = time.monotonic()
-        port.read_parameters()
-        wait(lambda: link.poll(time.monotonic()).parameters_s >= asked_s, PARAMETER_WAIT_S)
+
+        def is_read() -> bool:
+            if not (fresh := link.poll(time.monotonic()).parameters_s >= asked_s):
+                port.read_parameters()
+            return fresh
+
+        wait(is_read, PARAMETER_WAIT_S)
 
     with contextlib.ExitStack() as resources:
         mavsdk.log_subscribe(lambda *_: True)  # its notes on every step would bury dvg's own

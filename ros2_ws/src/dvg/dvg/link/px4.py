@@ -133,9 +133,10 @@ class Px4Link:
             # PING is deprecated. But PX4 1.17 answers TIMESYNC to a random address, so MAVSDK drops most answers.
             self._port.send(Message("TIMESYNC", {"tc1": 0, "ts1": round(now_s * 1e9)}))
             self._port.send(Message("PING", {"time_usec": round(now_s * 1e6), "seq": PING_SEQUENCE}, 0))
-        # PX4 forgets the rates when it restarts.
+        # On the ground PX4 may restart, which forgets the rates, and its parameters may be put right.
         if not (status.armed and status.link_alive) and now_s - self._requested_s > REQUEST_AGAIN_S:
             self.request_streams(now_s)
+            self._port.read_parameters()
 
     def _take_gimbal(self, arrived_s: float, message: Message) -> None:
         if self.gimbal.component is None and message.component != AUTOPILOT:
