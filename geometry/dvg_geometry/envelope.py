@@ -22,7 +22,7 @@ class Bounds(Strict):
     ceiling_m: float = Field(ge=-1000, le=1000)
     speed_mps: float = Field(ge=0.2, le=30)
     duration_s: float = Field(ge=1, le=3600)
-    zones: str | None = Field(None, min_length=1)
+    zones: str = Field("", min_length=1)  # it may be left out, but an empty value is more likely a slip
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Vehicle(Strict):
     gimbal: Literal["none", "pitch", "three-axis"]
     start_channel: int | None = Field(None, ge=5, le=18)
     camera: Camera
-    sensors: tuple[Sensor, ...] = Field(min_length=1, max_length=8)
+    sensors: tuple[Sensor, ...] = Field(max_length=8)
 
     @property
     def margin_m(self) -> float:

@@ -40,6 +40,7 @@ def test_the_plan_is_found_beside_the_envelope(read, vehicle, encoding):
         (BOUNDS.replace("floor_m: 3\n", ""), None, "floor_m: Field required"),
         (BOUNDS.replace("60\nspeed", "4\nspeed"), None, "no room"),
         (BOUNDS.replace("my site", "other"), None, "does not exist"),
+        (BOUNDS.replace("my site", "#1"), None, "zones: Input should be a valid string"),
         (BOUNDS, "QGC WPL 110", "not JSON"),
         (BOUNDS, '{"fileType": "Plan"}', "geoFence: Field required"),
         (BOUNDS, plan(circles=[], polygons=[]), "no zones"),
@@ -49,7 +50,7 @@ def test_the_plan_is_found_beside_the_envelope(read, vehicle, encoding):
         (BOUNDS, plan(circles=[CIRCLE | {"circle": {"center": [147, 8], "radius": 5}}]), "center"),
         (BOUNDS, plan(polygons=[TRIANGLE] * 200), "simplify"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_envelope_names_its_fault(read, bounds, zones, phrase):
     with pytest.raises(DvgError, match=phrase):

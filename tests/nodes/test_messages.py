@@ -3,7 +3,7 @@ import array
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from dvg.flight.guard import Command
@@ -84,3 +84,10 @@ def test_a_scan_follows_rep_117():
     message = LaserScan(angle_min=0.0, angle_increment=np.pi / 2, range_min=0.5, range_max=10.0)
     message.ranges = [2.0, -np.inf, np.inf, 3.0, np.nan, 0.0, 11.0]
     assert_allclose(ranges.decode_scan(message).points(), [[2, 0, 0], [0, 0.5, 0], [0, -3, 0]], atol=1e-6)
+
+
+def test_the_view_is_that_of_the_rectified_image():
+    info = CameraInfo(width=640, height=480, k=np.array([500.0, 0, 320, 0, 500, 240, 0, 0, 1]))
+    assert messages.decode_camera(info).fx == 500
+    info.p = np.array([450.0, 0, 310, 0, 0, 450, 240, 0, 0, 0, 1, 0])
+    assert (messages.decode_camera(info).fx, messages.decode_camera(info).cx) == (450, 310)

@@ -168,8 +168,10 @@ def encode_camera(header: Header, camera: Pinhole) -> CameraInfo:
 
 
 def decode_camera(message: CameraInfo) -> Pinhole:
-    fx, _, cx, _, fy, cy = map(float, message.k[:6])
-    if not (np.isfinite(message.k).all() and fx > 0 and fy > 0):
+    """The intrinsics of the rectified image, where the driver gives them."""
+    matrix = np.reshape(message.p, (3, 4))[:, :3] if message.p[0] else np.reshape(message.k, (3, 3))
+    fx, _, cx, _, fy, cy = map(float, matrix[:2].ravel())
+    if not (np.isfinite(matrix).all() and fx > 0 and fy > 0):
         raise ValueError("a camera is not calibrated")
     return Pinhole(message.width, message.height, fx, fy, cx, cy)
 
