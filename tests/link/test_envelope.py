@@ -15,7 +15,7 @@ from dvg_geometry.envelope import Bounds, Envelope
 from dvg_geometry.zones import Zones
 from dvg_sim.standin.streams import HOME
 from rig.airframe import BOUNDS
-from rig.faults import drop, setting
+from rig.faults import drop
 from rig.stepped import FORWARD, SteppedFlight
 
 
@@ -61,9 +61,9 @@ def test_the_vehicle_comes_close_to_a_limit_and_no_part_of_it_crosses(limits, ro
     assert "motion" not in limits or flight.tap.speed > 3.5  # it goes on along a floor or a ceiling
 
 
-def test_zones_are_placed_by_where_home_is_in_odom():
+def test_zones_stay_on_the_earth_when_the_origin_of_odom_moves_10_m_east():
     flight = within(box(False, 24, 30, -90, 90))
-    flight.tap.edits["HOME_POSITION"] = setting(y=-10.0)
+    flight.tap.edits["GLOBAL_POSITION_INT"] = lambda message: setattr(message, "lon", message.lon + 1329)
     flight.run(1.1)
     flight.start().run(8)
     assert 11 < np.max(flight.path, axis=0)[0] < 13.3

@@ -37,8 +37,8 @@ def test_a_shot_begins_on_the_switchs_rising_edge_and_ends_on_its_falling_one():
         assert (flight.tap.mode, flight.px4.camera.recording, flight.px4.gimbal.owner) == (Mode.HOLD, False, (0, 0))
     told = [text.removeprefix("dvg: ") for text in flight.tap.texts()]
     assert sorted(told[-5:]) == [
-        "shot 2 ended: stopped", "shot 2 started", "the camera has stopped recording", "the camera is recording",
-        "you have control",
+        "has let go of the vehicle", "shot 2 ended: stopped", "shot 2 started", "the camera has stopped recording",
+        "the camera is recording",
     ]  # fmt: skip
 
 

@@ -44,6 +44,7 @@ class StandIn:
             mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: (streams.landed_state, 1.0),
             mavlink.MAVLINK_MSG_ID_CURRENT_MODE: (streams.current_mode, 2.0),
             mavlink.MAVLINK_MSG_ID_RC_CHANNELS: (streams.channels, 0.2),
+            mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: (streams.global_position, 0.2),
             mavlink.MAVLINK_MSG_ID_HOME_POSITION: (streams.home, 2.0),
             mavlink.MAVLINK_MSG_ID_ESTIMATOR_STATUS: (streams.estimator, 1.0),
             mavlink.MAVLINK_MSG_ID_ODOMETRY: (streams.odometry, 1 / 30),

@@ -55,6 +55,12 @@ class Streams:
     def home(self) -> None:
         self._link.home_position_send(*_wire_place(np.zeros(3)), 0, 0, 0, (1, 0, 0, 0), 0, 0, 0)
 
+    def global_position(self) -> None:
+        position = self._commander.vehicle.position
+        self._link.global_position_int_send(
+            int(self.time_s * 1e3), *_wire_place(position), int(position[2] * 1e3), 0, 0, 0, 0
+        )
+
     def estimator(self) -> None:
         self._link.estimator_status_send(int(self.time_s * 1e6), _ESTIMATOR_FLAGS, 0, 0, 0, 0, 0, 0, 0, 0)
 

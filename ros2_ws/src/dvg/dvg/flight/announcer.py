@@ -8,6 +8,7 @@ from dvg.flight.engagement import Rules
 from dvg.flight.preflight import Check
 from dvg.flight.state import EndReason, FlightState, Phase
 
+MAX_FAULTS_TOLD = 2  # one fault often brings others, and all is read aloud
 SETTLED_S = 2.0  # readiness is told once it has stayed the same for this long
 
 PLANNED = {
@@ -89,7 +90,7 @@ class Announcer:
         if state.phase is Phase.FINISHED:
             return Notice("has quit")
         if state.phase is Phase.WAITING and before.phase in (Phase.STOPPING, Phase.RELEASING):
-            return Notice("you have control")
+            return Notice("has let go of the vehicle")
         words = {Phase.FLYING: "resumed" if before.phase is Phase.PAUSED else "started", Phase.PAUSED: "paused"}
         return Notice(f"{shot} {words[state.phase]}") if state.phase in words else None
 
@@ -108,7 +109,8 @@ class Announcer:
         refused = any(check.refuses for check in failing)
         if names == self._told or now_s - self._changed_s < (SETTLED_S if refused else SETTLED_S / 4):
             return None
-        self._told, faults = names, ". ".join(map(str, failing))
+        self._told, faults = names, ". ".join(map(str, failing[:MAX_FAULTS_TOLD]))
+        faults += f". And {len(failing) - MAX_FAULTS_TOLD} more" * (len(failing) > MAX_FAULTS_TOLD)
         if refused:
             return Notice(f"not ready: {faults}", Severity.WARNING)
         ready = f"ready; {'' if self._rules.shadow else 'hover, then '}use the switch or dvg/start"

@@ -26,6 +26,7 @@ from dvg_geometry.vehicle import Vehicle
 # Each message's id and the rate asked for. No other stream is touched: a ground station may share the port.
 STREAMS = {
     "SYS_STATUS": (1, 10),
+    "GLOBAL_POSITION_INT": (33, 10),
     "RC_CHANNELS": (65, 20),
     "ATTITUDE_TARGET": (83, 30),
     "BATTERY_STATUS": (147, 2),

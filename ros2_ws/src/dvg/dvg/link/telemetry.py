@@ -19,10 +19,12 @@ MAX_SILENCE_S = 0.4
 MAX_TRUTH_SILENCE_S = 1.0
 MAX_RC_SILENCE_S = 0.4
 MIN_BATTERY_PERCENT = 15
+MAX_HOME_ERROR_M = 0.5
 PING_SEQUENCE = 0xD76D76  # tells dvg's pings from MAVSDK's
 SWITCH_OFF_US, SWITCH_ON_US = (800, 1300), (1700, 2200)
 
 _PX4, _ARMED, _CRITICAL, _IN_AIR = 12, 128, 5, 2
+_PER_GEODETIC = 1e7, 1e7, 1e3
 _RC_RECEIVER, _PREARM = 1 << 16, 1 << 28
 _BAD_CHARGE_STATES = range(2, 7)  # from low to unhealthy
 
@@ -40,6 +42,7 @@ class Telemetry:
         self._heard_s = self._rc_s = -math.inf
         self._critical = self._overridden = False
         self._low_batteries: dict[int, bool] = {}
+        self._home: Array = np.full(3, np.nan)
         self._truth_origin: Array | None = None
 
     def receive(self, now_s: float, name: str, fields: Fields) -> None:
@@ -67,6 +70,8 @@ class Telemetry:
                 self._take_channels(now_s, fields)
             case "HOME_POSITION":
                 self._take_home(fields)
+            case "GLOBAL_POSITION_INT":
+                self._take_global(fields)
             case "TIMESYNC" if fields["tc1"]:
                 self.clock.take_echo(fields["ts1"] / 1e9, now_s)
             case "PING" if (fields["target_component"], fields["seq"]) == (COMPANION, PING_SEQUENCE):
@@ -118,15 +123,29 @@ class Telemetry:
         self._set(switch=switch)
 
     def _take_home(self, fields: Fields) -> None:
-        position = frames.swap_ned_enu(numbers(fields, "x", "y", "z"))
+        place = numbers(fields, "latitude", "longitude", "altitude") / _PER_GEODETIC
+        if not np.array_equal(place, self._home):
+            self._home = place
+            self._place_home(frames.swap_ned_enu(numbers(fields, "x", "y", "z")))
+
+    def _take_global(self, fields: Fields) -> None:
+        """When the origin of `odom` moves, PX4 leaves home's local position as it was, so that is worked out again."""
+        if (home := self._status.home) and self.estimate.newest:
+            position = self.estimate.pose_at(self.clock.local_s(fields["time_boot_ms"] / 1e3)).position
+            position = position - frames.enu_from_geodetic(
+                numbers(fields, "lat", "lon", "alt") / _PER_GEODETIC, self._home
+            )
+            if math.dist(position, (home.x_m, home.y_m, home.z_m)) > MAX_HOME_ERROR_M:
+                self._place_home(position)
+
+    def _place_home(self, position: Array) -> None:
         if np.isfinite(position).all():
-            x_m, y_m, z_m = position.round(3).tolist()
-            latitude_deg, longitude_deg = fields["latitude"] / 1e7, fields["longitude"] / 1e7
+            (x_m, y_m, z_m), (latitude_deg, longitude_deg, _) = position.round(3).tolist(), self._home.tolist()
             self._set(home=Home(x_m=x_m, y_m=y_m, z_m=z_m, latitude_deg=latitude_deg, longitude_deg=longitude_deg))
 
     def _take_truth(self, now_s: float, fields: Fields) -> None:
         """PX4 leaves this message's time at zero."""
-        place = numbers(fields, "lat", "lon", "alt") / (1e7, 1e7, 1e3)
+        place = numbers(fields, "lat", "lon", "alt") / _PER_GEODETIC
         if np.abs(place).sum() > 0:
             self._truth_origin = place if self._truth_origin is None else self._truth_origin
             position_enu = frames.enu_from_geodetic(place, self._truth_origin)
