@@ -44,7 +44,7 @@ def test_over_each_kind_of_link_a_setpoint_goes_out_once_in_ned(vehicle, transpo
     assert status.simulated and status.link_alive and status.parameters["COM_RC_OVERRIDE"] == 3
     assert (sent.coordinate_frame, sent.type_mask) == (1, 0)
     assert np.allclose([sent.x, sent.y, sent.z, sent.vx, sent.vy, sent.vz], [2, 1, -3, 5, 4, -6])
-    assert np.allclose([sent.afx, sent.afy, sent.afz], [1.2, 0.9, -1.5])  # with a drag of 0.2 per second
+    assert np.allclose([sent.afx, sent.afy, sent.afz], [1.24, 0.92, -1.5])  # a level gain of 1.2, and drag
     assert np.allclose([sent.yaw, sent.yaw_rate], [np.radians(30), -0.5])
 
 

@@ -61,6 +61,14 @@ def test_the_vehicle_comes_close_to_a_limit_and_no_part_of_it_crosses(limits, ro
     assert "motion" not in limits or flight.tap.speed > 3.5  # it goes on along a floor or a ceiling
 
 
+@pytest.mark.parametrize("floor_m", [18.2, 18.6, 19.4])
+def test_a_shot_that_begins_sinking_just_above_the_floor_flies_on_along_it(floor_m):
+    flight = within(floor_m=floor_m, motion=(0, 0.1, 1, 0, 0, 0))
+    flight.body.gust = np.array([0, 0, -0.5])
+    flight.start().run(6)
+    assert flight.body.position[0] > 14 and np.min(flight.path, axis=0)[2] > floor_m + flight.vehicle.radius_m
+
+
 def test_zones_stay_on_the_earth_when_the_origin_of_odom_moves_10_m_east():
     flight = within(box(False, 24, 30, -90, 90))
     flight.tap.edits["GLOBAL_POSITION_INT"] = lambda message: setattr(message, "lon", message.lon + 1329)

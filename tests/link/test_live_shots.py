@@ -4,11 +4,12 @@ import signal
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 from dvg.nodes import topics
 from dvg_geometry.px4 import Mode
-from rig.airframe import write_files
+from rig.airframe import DESCRIPTION, write_files
 from rig.live import bench, live
 from rig.router import VEHICLES, px4_sitl, stand_in
 from support import Take, assert_refused, dvg, wait_for
@@ -54,7 +55,8 @@ def test_one_launch_serves_a_shot_and_a_take_for_each_flick_of_the_switch(vehicl
 
 @pytest.mark.parametrize("vehicle", VEHICLES)
 def test_a_shadow_flight_needs_no_set_up_sends_no_command_and_shows_what_dvg_would_do(vehicle, tmp_path):
-    words = "--shadow", "--vehicle", "stereo-20m", "--envelope", "", "--duration", 5, "--shots", 1
+    (tmp_path / "rough.yaml").write_text(yaml.safe_dump(DESCRIPTION | {"measured": False}))
+    words = "--shadow", "--vehicle", tmp_path / "rough.yaml", "--envelope", "", "--duration", 5, "--shots", 1
     with vehicle(looks_real=True, parameters={}) as router, live(router, tmp_path, *words) as rig:
         assert rig.bench.call("start").success
         assert rig.flight.finish() == 0
@@ -62,7 +64,7 @@ def test_a_shadow_flight_needs_no_set_up_sends_no_command_and_shows_what_dvg_wou
     take = Take(rig.flight.folders[0])
     assert take.summary["settings"]["shadow"] and take.summary["distance_m"] < 3
     assert np.nanmax(np.hypot(take.commands["asked_vx"], take.commands["asked_vy"])) > 2
-    assert np.hypot(take.commands["vx"], take.commands["vy"]).max() > 0.3
+    assert np.hypot(take.commands["vx"], take.commands["vy"]).max() > 2
     assert np.asarray(Image.open(take.folder / "shadow.png")).std() > 5
 
 

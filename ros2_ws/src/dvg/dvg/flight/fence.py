@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from dvg.flight.reference import speed_within
+from dvg.flight.seen_space import DEEPER_M
 from dvg.flight.state import Home
 from dvg_geometry.arrays import Array
 from dvg_geometry.envelope import Envelope
@@ -15,6 +16,7 @@ from dvg_geometry.zones import Place
 
 # The vehicle levels off this far short of the margin, so that its wander there does not bring a stop.
 LEVELLING_SLACK_M = 0.5
+MAX_EASING_MPS = 0.3
 
 
 class Fence:
@@ -42,23 +44,27 @@ class Fence:
     def contains(self, position: Array) -> bool:
         return bool(self._room_m(position[None]).min() >= 0)
 
-    def first_blocked(self, paths: Array) -> Array:
+    def first_blocked(self, paths: Array, narrower_m: float = 0.0) -> Array:
         """For each of some paths from one start: its first point within the vehicle's margin of a limit, or its length.
 
         A path that starts within the margin may leave it or run along it, but not go deeper.
         """
         count, length, _ = paths.shape
-        start_m, margin_m = self._room_m(paths[0, :1])[0], self._vehicle.margin_m
+        start_m, margin_m = self._room_m(paths[0, :1])[0], self._vehicle.margin_m - narrower_m
         if start_m.min() > margin_m + math.sqrt(3) * np.abs(paths - paths[0, 0]).max():
             return np.full(count, length)
-        blocked = (self._room_m(paths.reshape(-1, 3)) < np.minimum(start_m, margin_m) - 1e-9).any(axis=1)
+        # What is left of an earlier motion may carry it a little deeper, but only in the margin's outer part.
+        least_m = np.minimum(start_m, margin_m) - np.where(start_m > self._vehicle.margin_m / 2, DEEPER_M, 1e-9)
+        blocked = (self._room_m(paths.reshape(-1, 3)) < least_m).any(axis=1)
         return np.column_stack([blocked.reshape(count, length), np.ones(count, bool)]).argmax(axis=1)
 
     def levelled(self, position: Array, velocity: Array) -> Array:
         """With no more climb or descent than there is room for, so that a shot goes on along the floor or ceiling."""
         spare_m = self._vehicle.margin_m + LEVELLING_SLACK_M
-        down_mps = speed_within(position[2] - self._floor_m - spare_m, self._vehicle)
-        up_mps = speed_within(self._ceiling_m - position[2] - spare_m, self._vehicle)
+        room_m = np.array([position[2] - self._floor_m, self._ceiling_m - position[2]])
+        # A vehicle that is within the margin eases out of it.
+        easing_mps = np.clip(self._vehicle.margin_m - room_m, 0, MAX_EASING_MPS)
+        down_mps, up_mps = speed_within(room_m - spare_m, self._vehicle) - easing_mps
         return np.array([velocity[0], velocity[1], min(max(velocity[2], -down_mps), up_mps)])
 
     def _room_m(self, points: Array) -> Array:

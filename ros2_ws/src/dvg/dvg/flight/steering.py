@@ -215,7 +215,7 @@ class Steering:
         clear, blockers = self._space.first_blocked(paths, wider_m)
         if self.fence is None:
             return clear, blockers
-        fenced = self.fence.first_blocked(paths)
+        fenced = self.fence.first_blocked(paths, max(-wider_m, 0))
         return np.minimum(clear, fenced), np.where(fenced < clear, _FENCED, blockers)
 
     def _limited(self, velocity: Array) -> Array:
