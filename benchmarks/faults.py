@@ -20,7 +20,7 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from dvg.flight.preflight import blind_distance_m
-from rig.faults import FAULTS, assert_handled
+from rig.faults import FAULTS
 from rig.live import live
 from rig.router import px4_sitl, stand_in
 
@@ -34,7 +34,8 @@ def measure(rig, name):
     time.sleep(2.5)
     speed_mps, odometry = tap.speed, tap.latest["ODOMETRY"]
     fault_s = rig.suffer(fault)
-    assert_handled(fault, tap, fault_s, rig.state.end_reason.value)
+    if fault.reasons and rig.state.end_reason.value not in fault.reasons:
+        return fault.took_s(tap, fault_s), f"ended as {rig.state.end_reason.value}"
     if not name.startswith("autopilot"):
         return fault.took_s(tap, fault_s), ""
     rig.router.hover()

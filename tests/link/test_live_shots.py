@@ -53,6 +53,14 @@ def test_one_launch_serves_a_shot_and_a_take_for_each_flick_of_the_switch(vehicl
     assert max(router.tap.bytes_per_s) < 46_000
 
 
+def test_a_takeover_of_the_last_shot_ends_the_run_with_its_reason(tmp_path):
+    with stand_in() as router, live(router, tmp_path, "--shots", 1) as rig:
+        rig.start(0.5)
+        rig.ground.set_mode(Mode.POSITION)
+        assert rig.flight.finish() == 2
+    assert "took over" in rig.flight.stderr and rig.last_take().summary["outcome"] == "takeover"
+
+
 @pytest.mark.parametrize("vehicle", VEHICLES)
 def test_a_shadow_flight_needs_no_set_up_sends_no_command_and_shows_what_dvg_would_do(vehicle, tmp_path):
     (tmp_path / "rough.yaml").write_text(yaml.safe_dump(DESCRIPTION | {"measured": False}))

@@ -64,7 +64,8 @@ class AutopilotNode(FlightNode):
         self.create_timer(1 / RATE_HZ, self._step)
 
     def on_signal(self) -> None:
-        if not self._interrupted:
+        """A signal that only follows the flight's own end must not hide why it ended."""
+        if not self._interrupted and self.state.phase is not Phase.FINISHED:
             self._interrupted = True
             self._step(Request.QUIT)
 
