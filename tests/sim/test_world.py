@@ -88,7 +88,7 @@ def test_a_failed_bake_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
 
 
 def test_the_first_true_pose_becomes_the_start_of_the_scene():
-    truth = Truth(Pose(np.array([100.0, 50, 4]), yaw_rotation(0)))
+    truth = Truth(Pose(np.array([100.0, 50, 4]), yaw_rotation(0)), Pose.identity())
     north, velocity = yaw_rotation(np.pi / 2), np.array([0.0, 2, 0])
     for time_s in (0, 1):
         truth.take_body(time_s, Pose(np.array([5, 5, 8]) + velocity * time_s, north), velocity)
