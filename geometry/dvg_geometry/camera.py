@@ -17,6 +17,10 @@ class Pinhole:
     cx: float
     cy: float
 
+    @property
+    def view_deg(self) -> float:
+        return math.degrees(2 * math.atan(self.width / 2 / self.fx))
+
     @staticmethod
     def from_view(width: int, height: int, horizontal_view_deg: float) -> Pinhole:
         focal = width / 2 / math.tan(math.radians(horizontal_view_deg) / 2)

@@ -1,5 +1,6 @@
 """Where caches live, and writing that is whole or absent."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -31,7 +32,11 @@ def nearest_existing(path: Path) -> Path:
     return next(parent for parent in (path.absolute(), *path.absolute().parents) if parent.exists())
 
 
-def require_unused(folder: Path) -> None:
+def sha256_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def require_unused(folder: Path, option: str = "--out") -> None:
     """Refuse an output folder that already holds something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise DvgError(f"{folder} already exists and is not an empty folder; choose another --out")
+        raise DvgError(f"{folder} already exists and is not an empty folder; choose another {option}")

@@ -15,6 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from dvg_geometry.arrays import Array
 
+MIRRORED_MOTION = np.array([-1, 1, 1, 1, -1, -1])  # the signs of a camera's motion, when its picture is flipped
+
 
 def rotation_from_wxyz(wxyz: ArrayLike) -> Rotation:
     return Rotation.from_quat(np.asarray(wxyz, dtype=float)[[1, 2, 3, 0]])
@@ -67,6 +69,15 @@ class Pose:
     def motion_to(self, other: Pose) -> Array:
         step = self.inverse() * other
         return np.concatenate([step.position, step.rotation.as_rotvec()])
+
+
+def motions_along(path: list[Pose]) -> Array:
+    """(poses - 1, 6)."""
+    positions, rotations = np.array([pose.position for pose in path]), Rotation.concatenate([p.rotation for p in path])
+    if len(path) < 2:
+        return np.zeros((0, 6))
+    back = rotations[:-1].inv()
+    return np.hstack([back.apply(np.diff(positions, axis=0)), (back * rotations[1:]).as_rotvec()])
 
 
 class PoseHistory:

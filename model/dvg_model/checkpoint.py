@@ -8,10 +8,10 @@ from torch import Tensor
 
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import require_unused, written_whole
+from dvg_geometry.stored import Stored, read_stored
 from dvg_model import authors_layout
 from dvg_model.network import DVGFormer
 from dvg_model.runtime.description import Description
-from dvg_model.runtime.stored import Stored, read_stored
 
 HEADER = "checkpoint.json"
 WEIGHTS = "model.safetensors"

@@ -105,11 +105,15 @@ def _example_inputs(config: Network, graph: str) -> dict[str, Tensor]:
 def _trace(network: DVGFormer, graph: str) -> onnx.ModelProto:
     inputs = _example_inputs(network.config, graph)
     outputs = ["prediction"] + [name.replace("past", "present") for name in inputs if name.startswith("past")]
+    return to_onnx(_Streaming(network, graph, list(inputs)), inputs, outputs)
+
+
+def to_onnx(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
         program = torch.onnx.export(
-            _Streaming(network, graph, list(inputs)).eval(),
+            module.eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=outputs,

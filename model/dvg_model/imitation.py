@@ -1,6 +1,6 @@
 """Trains a small variant B to imitate labelled flights, over cached backbone features."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from dvg_model.network import DVGFormer
+from dvg_model.optimiser import optimiser
 from dvg_model.runtime.description import STYLES, Network, Normalisation
 
 BATCH_CLIPS = 32
-LEARNING_RATE = 1e-3
 # Turning decides whether a flight crashes; the other five components mostly follow from height and attitude.
 COMPONENT_WEIGHTS = (0.3, 1.0, 0.5, 0.5, 3.0, 0.5)
 
@@ -32,7 +32,8 @@ def imitate(
     targets, weights = torch.from_numpy(normalisation.apply(motions.numpy())), torch.tensor(COMPONENT_WEIGHTS)
 
     network = DVGFormer(config)
-    update = _optimiser(network, step_count)
+    hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
+    update = optimiser(network, hidden, step_count)
     for step in steps:
         images, style = clips[torch.randint(len(clips), (BATCH_CLIPS,))], torch.randint(len(STYLES), (BATCH_CLIPS,))
         seen = (features[images].float() - feature_mean) * feature_gain
@@ -59,37 +60,3 @@ def _load(shards: list[Path], length: int) -> tuple[Tensor, Tensor, Tensor]:
         clips.append(torch.from_numpy(first + starts[:, None] + np.arange(length)))
         first += len(flight)
     return torch.cat(features), torch.cat(motions), torch.cat(clips)
-
-
-def _optimiser(network: DVGFormer, step_count: int) -> Callable[[Tensor, int], None]:
-    """Muon on the hidden matrices and Adam on the rest, with a short warm-up and linear decay."""
-    hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
-    momenta = {p: torch.zeros_like(p) for p in hidden}
-    adam = torch.optim.Adam([p for p in network.parameters() if p not in hidden])
-
-    def update(loss: Tensor, step: int) -> None:
-        network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        rate = adam.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1 - step / step_count)
-        adam.step()
-        for matrix, momentum in momenta.items():
-            assert matrix.grad is not None
-            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95))
-            matrix.data.mul_(1 - 0.05 * rate).sub_(direction, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
-
-    return update
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Singular values pushed towards 1 by Newton-Schulz steps.
-
-    torch.optim.Muon does this in bfloat16, which is twenty times slower on a CPU that has none.
-    """
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    matrix = matrix / matrix.square().sum().sqrt().clamp(min=1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-    return matrix

@@ -13,7 +13,7 @@ from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Network
 Attend = Callable[[int, Tensor], Tensor]
 
 
-def _stack(*widths: int) -> nn.Sequential:
+def stack(*widths: int) -> nn.Sequential:
     layers: list[nn.Module] = []
     for index in range(len(widths) - 1):
         layers += [nn.Linear(widths[index], widths[index + 1]), nn.GELU()]
@@ -46,9 +46,9 @@ class DVGFormer(nn.Module):
         self.prefix_positions = nn.Parameter(0.5 * torch.randn(2, width))
         self.frame_positions = nn.Parameter(0.5 * torch.randn(config.context_images, width // 2))
         self.slot_positions = nn.Parameter(0.5 * torch.randn(config.tokens_per_image, width // 2))
-        self.embed_image = _stack(FEATURE_WIDTH, width, width)
+        self.embed_image = stack(FEATURE_WIDTH, width, width)
         if config.variant == "C":
-            self.embed_pose, self.embed_motion = _stack(7, width, width, width), _stack(6, width, width, width)
+            self.embed_pose, self.embed_motion = stack(7, width, width, width), stack(6, width, width, width)
         self.embed_norm, self.final_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.blocks = nn.ModuleList(Block(width) for _ in range(config.layers))
         self.predict = nn.Linear(width, 6 if config.variant == "C" else 6 * MOTIONS_PER_IMAGE)

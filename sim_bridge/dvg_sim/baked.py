@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
 from pathlib import Path
 
@@ -33,12 +33,18 @@ class BakedScene:
     instance_tint: Array  # (instances, 3)
     instance_surface: Array  # (instances,) a Surface
     textures: Array  # (layers, size, size, 4) uint8; alpha is how much of the vertex colour applies
-    radius_m: Array  # () of the furnished area round the origin
+    radius_m: Array  # () of what is furnished, round the middle of `area`
+    area: Array  # (2, 2): the low and high x and y of where flights may start
     start: Array  # x, y, z and yaw of a clear place to begin a shot
     sun: Array  # azimuth and elevation in radians
+    two_sided: Array = field(default_factory=lambda: np.array(False))  # whether the backs of faces show
+
+    @property
+    def centre(self) -> Array:
+        return self.area.mean(axis=0)
 
     def save(self, path: Path) -> None:
-        np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
+        np.savez(path, **{each.name: getattr(self, each.name) for each in fields(self)})
 
     @staticmethod
     def load(path: Path) -> BakedScene:

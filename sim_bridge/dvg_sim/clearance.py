@@ -1,4 +1,4 @@
-"""The exact distance from a point to the nearest surface of a scene."""
+"""Exact distances to a scene's surfaces: to the nearest one, and along a ray."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from dvg_geometry.arrays import Array
-from dvg_sim.baked import BakedScene
+from dvg_sim.baked import BakedScene, Surface
 
 
 class Clearance:
@@ -16,12 +16,18 @@ class Clearance:
             scene.instance_matrix.astype(np.float64),
             scene.instance_mesh,
             scene.mesh_faces,
-            scene.positions[scene.faces].astype(np.float64),
+            scene.positions[scene.faces],
         )
+        self._all, self._ground = np.ones(len(scene.instance_mesh), bool), scene.instance_surface != Surface.OBSTACLE
         self.at(np.zeros(3))  # compile now, not in flight
 
     def at(self, position: Array) -> float:
         return _nearest(np.array(position, dtype=np.float64), *self._arrays)
+
+    def along(self, origin: Array, direction: Array, ground_only: bool = False) -> float:
+        """Metres along a unit vector to the first surface, from either side; infinite if there is none."""
+        ray = np.array([origin, direction], dtype=np.float64)
+        return _first_hit(ray, self._ground if ground_only else self._all, *self._arrays)
 
 
 Vector = tuple[float, float, float]
@@ -49,6 +55,35 @@ def _nearest(point: Array, boxes: Array, matrices: Array, meshes: Array, mesh_fa
             c = _from_point(matrix, corners[face, 2], point)
             best = min(best, _triangle_squared(a, b, c))
     return math.sqrt(best)
+
+
+@njit(cache=True)
+def _first_hit(
+    ray: Array, chosen: Array, boxes: Array, matrices: Array, meshes: Array, mesh_faces: Array, corners: Array
+) -> float:
+    origin, way, best = ray[0], (ray[1, 0], ray[1, 1], ray[1, 2]), np.inf
+    inverse = 1 / np.where(np.abs(ray[1]) < 1e-12, 1e-12, ray[1])
+    for instance in range(len(boxes)):
+        enter, leave = 0.0, best
+        for axis in range(3):
+            low = (boxes[instance, 0, axis] - 1e-4 - origin[axis]) * inverse[axis]
+            high = (boxes[instance, 1, axis] + 1e-4 - origin[axis]) * inverse[axis]
+            enter, leave = max(enter, min(low, high)), min(leave, max(low, high))
+        if enter > leave or not chosen[instance]:
+            continue
+        matrix = matrices[instance]
+        for face in range(mesh_faces[meshes[instance]], mesh_faces[meshes[instance] + 1]):
+            a = _from_point(matrix, corners[face, 0], origin)
+            b = _from_point(matrix, corners[face, 1], origin)
+            c = _from_point(matrix, corners[face, 2], origin)
+            # The ray passes inside if it goes the same way round all three edges.
+            turns = _dot(way, _cross(a, b)), _dot(way, _cross(b, c)), _dot(way, _cross(c, a))
+            total = turns[0] + turns[1] + turns[2]
+            if total != 0 and (min(turns) >= 0 or max(turns) <= 0):
+                distance = _dot(a, _cross(b, c)) / total
+                if 0 <= distance < best:
+                    best = distance
+    return best
 
 
 @njit

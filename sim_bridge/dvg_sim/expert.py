@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from dvg_sim.survey import Survey
 STEP_S = 1 / 15
 STEPS_PER_CHUNK = 5
 TURN_RADIUS_M = 7.0
-_TURNS_RAD = np.radians(np.linspace(-75, 75, 41))
+TURNS_RAD = np.radians(np.linspace(-75, 75, 41))
 _AHEAD_M = np.arange(1.0, 29.0)
 
 
@@ -56,15 +55,15 @@ def steer(survey: Survey, pose: Pose, manner: Manner, sight_m: float = np.inf) -
     """
     yaw_rad, pitch_rad, roll_rad = camera_angles(pose.rotation)
     forward = np.array([np.cos(yaw_rad), np.sin(yaw_rad)])
-    paths = pose.position[:2] + _paths() @ np.array([forward, (-forward[1], forward[0])])
+    paths = paths_from(pose.position[:2], yaw_rad, TURN_RADIUS_M, len(_AHEAD_M))
     # A path is no better than its tightest place so far: room behind a wall counts for nothing.
     room_m = survey.room_m(paths)
     blocked = np.maximum.accumulate(room_m < 0.8, axis=1)
     squeeze = np.where(blocked, 1.0, np.maximum(1 - room_m / manner.margin_m, 0) ** 2)
     weights = np.exp(-_AHEAD_M / 14) * (sight_m >= _AHEAD_M)
-    cost = squeeze @ weights + 0.5 * _TURNS_RAD**2
+    cost = squeeze @ weights + 0.5 * TURNS_RAD**2
     liking = np.exp((cost.min() - cost) / 0.15)
-    turn_rad = liking @ _TURNS_RAD / liking.sum()
+    turn_rad = liking @ TURNS_RAD / liking.sum()
 
     ground_m = survey.ground_m(pose.position[:2] + np.outer((3, 6, 9), forward)).mean()
     climb = np.clip((ground_m + manner.height_m - pose.position[2]) / 7, -0.25, 0.4)
@@ -73,8 +72,8 @@ def steer(survey: Survey, pose: Pose, manner: Manner, sight_m: float = np.inf) -
     return Steering(manner.speed_mps, manner.speed_mps * np.array([curvature, *levelling, climb]))
 
 
-@cache
-def _paths() -> Array:
-    """(turns, metres ahead, 2): forward and left."""
-    heading = np.sign(_TURNS_RAD)[:, None] * np.minimum(np.abs(_TURNS_RAD)[:, None], (_AHEAD_M - 0.5) / TURN_RADIUS_M)
-    return np.stack([np.cos(heading), np.sin(heading)], axis=-1).cumsum(axis=1)
+def paths_from(xy: Array, yaw_rad: float, radius_m: float, length_m: int) -> Array:
+    """(turns, metres ahead, 2): each turns by one of TURNS_RAD, and then goes straight."""
+    turned = np.minimum(np.abs(TURNS_RAD)[:, None], (np.arange(length_m) + 0.5) / radius_m)
+    heading = yaw_rad + np.sign(TURNS_RAD)[:, None] * turned
+    return xy + np.stack([np.cos(heading), np.sin(heading)], axis=-1).cumsum(axis=1)

@@ -12,8 +12,8 @@ LAG_S = 0.07  # each of two in series
 
 
 class SimulatedGimbal:
-    def __init__(self, yaw_rad: float, now_s: float) -> None:
-        self._lags = np.array([[yaw_rad, 0.0]] * 2)
+    def __init__(self, yaw_rad: float, now_s: float, pitch_rad: float = 0.0) -> None:
+        self._lags = np.array([[yaw_rad, pitch_rad]] * 2)
         self._time_s = now_s
 
     def follow(self, aim_rad: tuple[float, float], now_s: float) -> tuple[float, float]:

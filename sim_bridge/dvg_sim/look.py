@@ -9,6 +9,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dvg_geometry.arrays import Array
+from dvg_sim.blender.generators.textures import tiling_noise
+
+
+def clouds() -> Array:
+    """A tiling texture of thickness, from 0 to 1."""
+    return (0.5 + 0.15 * tiling_noise(np.random.default_rng(0), 1.75, 3)).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,24 @@ class Look:
     cloud_cover: float = 0.45
     texture_scale: float = 1.0
     grade: Array = field(default_factory=lambda: np.eye(3))
+
+    @staticmethod
+    def daylight(rng: np.random.Generator, sun_elevation_rad: float) -> Look:
+        """Natural light: a low sun is golden, and one day in five is overcast."""
+        usual, low = Look(), float(np.clip((0.55 - sun_elevation_rad) / 0.3, 0, 1))
+        grey = rng.uniform(0.6, 0.9) if rng.random() < 0.2 else rng.uniform(0, 0.15)
+
+        def mixed(day: tuple[float, ...], evening: tuple[float, ...], overcast: tuple[float, ...]) -> tuple[float, ...]:
+            return tuple(np.array([(1 - grey) * (1 - low), (1 - grey) * low, grey]) @ [day, evening, overcast])
+
+        return Look(
+            sunlight=mixed(usual.sunlight, (2.0, 1.3, 0.7), (0.25, 0.25, 0.24)),
+            skylight=mixed(usual.skylight, (0.56, 0.58, 0.74), (0.9, 0.93, 0.98)),
+            zenith=mixed(usual.zenith, (0.3, 0.42, 0.72), (0.6, 0.64, 0.7)),
+            horizon=mixed(usual.horizon, (0.98, 0.82, 0.66), (0.8, 0.82, 0.85)),
+            haze_per_m=(1 + grey) / rng.uniform(1000, 2600),
+            cloud_cover=rng.uniform(0.25, 0.5) + 0.3 * grey,
+        )
 
     @staticmethod
     def random(rng: np.random.Generator) -> Look:

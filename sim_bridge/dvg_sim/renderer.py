@@ -15,20 +15,32 @@ from dvg_geometry.errors import DvgError
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
 from dvg_sim.baked import BakedScene, Surface
-from dvg_sim.blender.textures import SIZE, tiling_noise
-from dvg_sim.look import Look
+from dvg_sim.blender.generators.textures import SIZE
+from dvg_sim.look import Look, clouds
 
 NEAR_M, FAR_M = 0.2, 8000.0
 SHADOW_PIXELS = 3072
+MAX_DEVICES = 8
+OVERVIEW_TRIANGLES = 30e6  # past this, shadows and heights are drawn from the coarser versions
 _SHADERS = Path(__file__).parent / "shaders"
 
 
 @cache
 def gl_context() -> moderngl.Context:
-    try:
-        return moderngl.create_context(standalone=True, backend="egl", require=330)
-    except Exception as error:  # moderngl raises nothing narrower
-        raise DvgError(f"OpenGL did not start ({error}); install libegl1, libgl1 and libgl1-mesa-dri") from error
+    """On the first GPU that works, or else on the software rasteriser."""
+    software, cause = None, ""
+    for index in range(MAX_DEVICES):
+        try:
+            gl = moderngl.create_context(standalone=True, backend="egl", require=330, device_index=index)
+        except Exception as error:  # moderngl raises nothing narrower
+            cause = cause or str(error)
+            continue
+        if "llvmpipe" not in gl.info["GL_RENDERER"]:
+            return gl
+        software = gl
+    if software is None:
+        raise DvgError(f"OpenGL did not start ({cause}); install libegl1, libgl1 and libgl1-mesa-dri")
+    return software.__enter__()
 
 
 @cache
@@ -54,13 +66,14 @@ def _depth_target(width: int, height: int) -> moderngl.Framebuffer:
 class Renderer:
     """Poses are optical frames in the scene's coordinates. Use a renderer only on the thread that made it."""
 
-    def __init__(self, scene: BakedScene) -> None:
+    def __init__(self, scene: BakedScene, look: Look | None = None) -> None:
         self._gl = gl = gl_context()
         gl.gc_mode = "auto"
         self._scene = scene
-        self.look = Look()
+        self.look = look or Look()
         boxes = scene.instance_boxes()
         self._centres, self._halves = boxes.mean(axis=1), (boxes[:, 1] - boxes[:, 0]) / 2
+        self._middle = np.append(scene.centre, scene.start[2])
         self._instances = np.hstack([scene.instance_matrix.reshape(-1, 12), scene.instance_tint])
         self._vertices = gl.buffer(np.hstack([scene.positions, scene.normals, scene.colours, scene.texels]))
         self._faces = gl.buffer(scene.faces)
@@ -69,9 +82,8 @@ class Renderer:
         self._sky = gl.vertex_array(_program("screen.vert", "sky.frag"), [])
         self._shrink = gl.vertex_array(_program("screen.vert", "shrink.frag"), [])
 
-        self._textures = gl.texture_array((SIZE, SIZE, len(scene.textures)), 4, scene.textures)
-        cloud = (0.5 + 0.15 * tiling_noise(np.random.default_rng(0), 1.75, 3)).clip(0, 1)
-        self._clouds = gl.texture((SIZE, SIZE), 1, (255 * cloud).astype(np.uint8))
+        self._textures = gl.texture_array(scene.textures.shape[2::-1], 4, scene.textures)
+        self._clouds = gl.texture((SIZE, SIZE), 1, (255 * clouds()).astype(np.uint8))
         for texture in (self._textures, self._clouds):
             texture.build_mipmaps()
             texture.filter = (moderngl.LINEAR_MIPMAP_NEAREST, moderngl.LINEAR)
@@ -81,17 +93,20 @@ class Renderer:
         self.move_sun(*scene.sun)
 
     def move_sun(self, azimuth_rad: float, elevation_rad: float) -> None:
-        """Draws the whole scene's shadows, which takes about a second."""
-        view = Pose(np.zeros(3), camera_rotation(azimuth_rad + math.pi, -elevation_rad))
+        """The next picture draws the whole scene's shadows, which takes about a second."""
+        view = Pose(self._middle, camera_rotation(azimuth_rad + math.pi, -elevation_rad))
         radius_m = float(self._scene.radius_m) + 20
         self._sun = -view.rotation.as_matrix()[:, 2]
-        extent = np.array([radius_m, radius_m * math.sin(elevation_rad) + 60, 1000, 1])
+        extent = np.array([radius_m, radius_m * math.sin(elevation_rad) + 0.25 * radius_m, 1000 + radius_m, 1])
         self._shadow_from_world = view.inverse().matrix() / extent[:, None]
-        inside = np.linalg.norm(self._centres[:, :2], axis=1) < radius_m - 5
-        self._draw_depth(self._shadows, self._shadow_from_world, inside & ~self._is(Surface.WATER), rim=1)
+        self._shadows_drawn = False
 
     def colour(self, camera: Pinhole, pose: Pose, supersample: float = 1.0) -> Array:
         """(height, width, 3) RGB bytes, drawn up to twice as large and shrunk to smooth the edges."""
+        if not self._shadows_drawn:
+            casting = self._within(float(self._scene.radius_m) - 10) & ~self._is(Surface.WATER)
+            self._draw_depth(self._shadows, self._shadow_from_world, casting, self._overview_meshes(), rim=1)
+            self._shadows_drawn = True
         clip_from_world = _projection(camera, FAR_M) @ pose.inverse().matrix()
         shown, distance_m = self._in_view(clip_from_world, pose.position)
         # A model's detail follows its size in the picture.
@@ -103,6 +118,7 @@ class Renderer:
         ray_from_clip = pose.rotation.as_matrix() @ np.linalg.inv(_projection(camera, FAR_M)[[0, 1, 3], :3])
         uniforms = asdict(self.look) | {"eye": pose.position, "sun": self._sun, "ray_from_clip": ray_from_clip}
         uniforms |= {"clip_from_world": clip_from_world, "shadow_from_world": self._shadow_from_world}
+        uniforms["two_sided"] = two_sided = bool(self._scene.two_sided)
         for unit, name in enumerate(("textures", "clouds", "shadows")):
             (self._textures, self._clouds, self._shadows.depth_attachment)[unit].use(unit)
             uniforms[name] = unit
@@ -110,7 +126,7 @@ class Renderer:
         result = _target(camera.width, camera.height)
         target.use()
         target.clear()
-        self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+        self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE * (not two_sided))
         self._gl.front_face = "cw"  # the picture is drawn upside down, so that its rows read back top first
         water = self._is(Surface.WATER)[shown]
         self._draw("SOLID", uniforms, shown[~water], meshes[~water])
@@ -130,18 +146,32 @@ class Renderer:
         """Metres along the optical axis to the true surfaces; +Inf where nothing is in range (REP 117, 118)."""
         clip_from_world = _projection(camera, range_m) @ pose.inverse().matrix()
         target = _depth_target(camera.width, camera.height)
-        self._draw_depth(target, clip_from_world, self._in_view(clip_from_world, pose.position)[0])
+        shown = self._in_view(clip_from_world, pose.position)[0]
+        self._draw_depth(target, clip_from_world, shown, self._scene.instance_mesh)
         window = _read_depth(target)
-        depth_m = NEAR_M * range_m / (range_m - window * (range_m - NEAR_M))
+        depth_m = NEAR_M * range_m / (range_m * (1 - window) + window * NEAR_M)
         return np.where(window < 1, depth_m, np.inf).astype(np.float32)
 
     def heights(self, half_width_m: float, pixels: int, ground_only: bool) -> Array:
-        """The highest surface on a square grid round the origin, indexed [y, x]."""
+        """The highest surface on a square grid round the scene's centre, indexed [y, x]."""
         clip_from_world = np.diag([1 / half_width_m, 1 / half_width_m, -1 / 1000, 1])
+        clip_from_world[:3, 3] = -clip_from_world[:3, :3] @ self._middle
         target = _depth_target(pixels, pixels)
-        inside = (np.abs(self._centres) - self._halves)[:, :2].max(axis=1) < half_width_m
-        self._draw_depth(target, clip_from_world, inside & ~(self._is(Surface.OBSTACLE) & ground_only))
-        return 1000 * (1 - 2 * _read_depth(target))
+        chosen = self._within(half_width_m) & ~(self._is(Surface.OBSTACLE) & ground_only)
+        self._draw_depth(target, clip_from_world, chosen, self._overview_meshes())
+        return float(self._middle[2]) + 1000 * (1 - 2 * _read_depth(target))
+
+    def _within(self, half_width_m: float) -> Array:
+        return (np.abs(self._centres - self._middle) - self._halves)[:, :2].max(axis=1) < half_width_m
+
+    def _overview_meshes(self) -> Array:
+        scene = self._scene
+        coarsest = (np.diff(scene.instance_reach, axis=1) > 0).sum(axis=1)
+        for level in range(3):
+            meshes = scene.instance_mesh + np.minimum(level, coarsest)
+            if np.diff(scene.mesh_faces)[meshes].sum() < OVERVIEW_TRIANGLES:
+                break
+        return meshes
 
     def _is(self, surface: Surface) -> Array:
         return self._scene.instance_surface == int(surface)
@@ -154,7 +184,9 @@ class Renderer:
         shown = np.flatnonzero(reach.min(axis=0) > 0)
         return shown, np.linalg.norm(self._centres[shown] - eye, axis=1)
 
-    def _draw_depth(self, target: moderngl.Framebuffer, clip_from_world: Array, chosen: Array, rim: int = 0) -> None:
+    def _draw_depth(
+        self, target: moderngl.Framebuffer, clip_from_world: Array, chosen: Array, meshes: Array, rim: int = 0
+    ) -> None:
         """`rim` pixels stay empty all round, so that what lies outside a shadow map is lit."""
         shown = np.arange(len(self._instances))[chosen]
         target.use()
@@ -162,7 +194,7 @@ class Renderer:
         target.clear()
         target.scissor = (rim, rim, target.width - 2 * rim, target.height - 2 * rim)
         self._gl.enable_only(moderngl.DEPTH_TEST)
-        self._draw("DEPTH", {"clip_from_world": clip_from_world}, shown, self._scene.instance_mesh[shown])
+        self._draw("DEPTH", {"clip_from_world": clip_from_world}, shown, meshes[shown])
 
     def _draw(self, variant: str, uniforms: dict[str, Any], shown: Array, meshes: Array) -> None:
         """One call for each mesh, in the order in which the meshes first appear: nearest first hides the most."""

@@ -21,15 +21,22 @@ Size = tuple[int, int]  # rows, columns
 
 
 class Backbone:
-    def __init__(self, image_size: Size, grid: Size, precision: Precision, threads: int = 1) -> None:
+    def __init__(
+        self, image_size: Size, grid: Size, precision: Precision, threads: int = 1, graph: Path | None = None
+    ) -> None:
+        """`graph` stands in for the cached one."""
         from dvg_model.runtime.session import open_session
 
         self._image_size = image_size
-        self._session = open_session(backbone_path(image_size, grid, precision), threads)
+        self._session = open_session(graph or backbone_path(image_size, grid, precision), threads)
         self.providers: list[str] = self._session.get_providers()
 
     def features(self, rgb: Array) -> Array:
         """(cells, 384) for an RGB image of any size."""
+        return self.tokens(rgb)[1:]
+
+    def tokens(self, rgb: Array) -> Array:
+        """The class token, then the cells."""
         return self._session.run(None, {"image": fit_image(rgb, self._image_size)})[0][0]
 
 

@@ -31,7 +31,9 @@ def build_backbone(
     for layer in range(LAYERS):
         tokens = graph.block(tokens, layer)
     pooling = np.kron(*(_pooling(size, cells) for size, cells in zip(patches, grid, strict=True)))
-    pooled = graph.node("MatMul", np.pad(pooling, ((0, 0), (SPECIAL_TOKENS, 0))), graph.normalise(tokens))
+    pooling = np.pad(pooling, ((1, 0), (SPECIAL_TOKENS, 0)))
+    pooling[0, 0] = 1  # the class token comes first
+    pooled = graph.node("MatMul", pooling, graph.normalise(tokens))
     graph.linear(pooled, graph.spread.T * weights["layernorm.weight"], weights["layernorm.bias"], "unspread")
     graph.nodes[-1].output[0] = "features"
 

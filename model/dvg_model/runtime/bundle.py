@@ -1,16 +1,18 @@
 """A policy bundle: a folder with `bundle.json`, the ONNX graphs, their shared weights and a reference input."""
 
-import hashlib
+import shutil
 from pathlib import Path
 
 from dvg_geometry.errors import DvgError
-from dvg_model.runtime.backbone import Precision
+from dvg_geometry.files import require_unused, sha256_of, written_whole
+from dvg_geometry.stored import Stored, read_stored
+from dvg_model.runtime.backbone import Precision, backbone_path
 from dvg_model.runtime.description import Description, Network
-from dvg_model.runtime.stored import Stored, read_stored
 
 MANIFEST = "bundle.json"
 WEIGHTS = "weights.bin"
 REFERENCE = "reference.png"
+BACKBONE = "backbone.onnx"
 REPAIR = "copy the bundle again, or remake it with `dvg model export`"
 
 _SHIPPED = Path(__file__).parents[1] / "policies"
@@ -22,15 +24,20 @@ class Manifest(Stored):
     sha256: dict[str, str]
     reference_motions: list[float]  # the second chunk after the reference image is shown twice
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether the backbone is inside, so that the bundle needs no network and no cache."""
+        return BACKBONE in self.sha256
+
 
 def graph_names(network: Network) -> list[str]:
     """`start` takes a shot's first image, `image` each later one, and `motion` one motion of variant C."""
     return ["start", "image", "motion"] if network.variant == "C" else ["start", "image"]
 
 
-def hash_files(folder: Path, network: Network) -> dict[str, str]:
-    names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE]
-    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+def hash_files(folder: Path, network: Network, packed: bool = False) -> dict[str, str]:
+    names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE] + [BACKBONE] * packed
+    return {name: sha256_of(folder / name) for name in names}
 
 
 def find_bundle(policy: str | Path) -> Path:
@@ -48,10 +55,29 @@ def read_manifest(folder: Path) -> Manifest:
     """The manifest, once every file has matched its hash."""
     manifest = read_stored(Manifest, folder / MANIFEST, REPAIR)
     try:
-        found = hash_files(folder, manifest.description.network)
+        found = hash_files(folder, manifest.description.network, manifest.is_packed)
     except OSError as error:
         raise DvgError(f"the bundle {folder} is damaged ({error.strerror}: {error.filename}); {REPAIR}") from error
     for name, digest in found.items():
         if manifest.sha256.get(name) != digest:
             raise DvgError(f"the bundle {folder} is damaged ({name} does not match its hash); {REPAIR}")
     return manifest
+
+
+def backbone_of(folder: Path, manifest: Manifest) -> Path:
+    network = manifest.description.network
+    return (
+        folder / BACKBONE if manifest.is_packed else backbone_path(network.image_size, network.grid, manifest.precision)
+    )
+
+
+def pack_bundle(folder: Path, out: Path) -> None:
+    require_unused(out)
+    manifest = read_manifest(folder)
+    sources = {name: folder / name for name in hash_files(folder, manifest.description.network)}
+    with written_whole(out) as scratch:
+        scratch.mkdir()
+        for name, source in (sources | {BACKBONE: backbone_of(folder, manifest)}).items():
+            shutil.copyfile(source, scratch / name)
+        hashes = hash_files(scratch, manifest.description.network, packed=True)
+        manifest.model_copy(update={"sha256": hashes}).write(scratch / MANIFEST)

@@ -13,7 +13,7 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
 from dvg_geometry.pose import Pose
 from dvg_model.runtime.backbone import Backbone, Precision
-from dvg_model.runtime.bundle import REFERENCE, REPAIR, find_bundle, read_manifest
+from dvg_model.runtime.bundle import REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
 from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
 
@@ -29,11 +29,13 @@ class _Frame:
 
 
 class Policy:
-    def __init__(self, folder: Path, description: Description, precision: Precision, threads: int) -> None:
+    def __init__(
+        self, folder: Path, description: Description, precision: Precision, threads: int, backbone: Path | None = None
+    ) -> None:
         """Use `load`, which also checks the bundle."""
         self.description = description
         self._network = network = description.network
-        self._backbone = Backbone(network.image_size, network.grid, precision, threads)
+        self._backbone = Backbone(network.image_size, network.grid, precision, threads, backbone)
         self.providers = self._backbone.providers  # those that ONNX Runtime really uses
         self._decoder = Decoder(folder, network, threads)
         self.reset()
@@ -43,7 +45,7 @@ class Policy:
         """Open a bundle's folder, or a shipped policy by name, and check that it gives its reference output."""
         folder = find_bundle(bundle_dir)
         manifest = read_manifest(folder)
-        policy = cls(folder, manifest.description, manifest.precision, threads)
+        policy = cls(folder, manifest.description, manifest.precision, threads, backbone_of(folder, manifest))
         motions, expected = (
             policy.reference_motions(folder),
             np.resize(manifest.reference_motions, (MOTIONS_PER_IMAGE, 6)),

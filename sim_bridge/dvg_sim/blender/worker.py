@@ -1,30 +1,34 @@
-"""Builds and bakes one scene.
+"""Does jobs inside Blender, until its parent goes.
 
-A Python with bpy, or Blender itself, runs `worker.py -- NAME SEED OUT.npz FOLDER...`, where the folders hold dvg's
-packages.
+A Python with bpy, or Blender itself, runs `worker.py -- SOCKET FOLDER...`, where the folders hold dvg's packages. Each
+line on the socket is a job in JSON, and gets a line in answer.
 """
 
 import importlib
+import json
+import socket
 import sys
-from pathlib import Path
 
 
-def main() -> None:
+def main(descriptor: int) -> None:
     import bpy
-    import numpy as np
 
-    from dvg_sim.blender import bake, terrain, textures
+    from dvg_geometry.errors import DvgError
 
-    name, seed, out, *_ = sys.argv[sys.argv.index("--") + 1 :]
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    rng = np.random.default_rng(int(seed))
-    start = importlib.import_module(f"dvg_sim.blender.{name}").build(rng)
-    # Light from the side and a little behind shows the most shape.
-    sun = np.array([start[3] + rng.choice([-1, 1]) * rng.uniform(1.7, 2.4), rng.uniform(0.5, 0.75)])
-    bake.bake(textures.make_textures(rng), terrain.RADIUS_M, start, sun).save(Path(out))
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    with socket.socket(fileno=descriptor).makefile("rw", encoding="utf-8") as parent:
+        print("{}", file=parent, flush=True)
+        for line in parent:
+            job, arguments = json.loads(line)
+            module, function = f"dvg_sim.blender.{job}".rsplit(".", 1)
+            try:
+                answer = {"result": getattr(importlib.import_module(module), function)(**arguments)}
+            except DvgError as error:
+                answer = {"refusal": str(error)}
+            print(json.dumps(answer), file=parent, flush=True)
 
 
 if __name__ == "__main__":
-    # Last on the path, so that this Python's own numpy wins over the caller's.
-    sys.path += sys.argv[sys.argv.index("--") + 4 :]
-    main()
+    number, *folders = sys.argv[sys.argv.index("--") + 1 :]
+    sys.path += folders  # last, so that this Python's own numpy wins over the caller's
+    main(int(number))

@@ -4,6 +4,7 @@ uniform mat4 shadow_from_world;
 uniform vec3 eye, sun, sunlight, skylight;
 uniform float haze_per_m, texture_scale;
 uniform mat3 grade;
+uniform bool two_sided;
 
 in vec3 position, normal, texel, tint;
 in vec4 colour, row_x, row_y, row_z;
@@ -18,6 +19,7 @@ void main() {
     gl_Position = clip_from_world * vec4(world, 1);
 #ifndef DEPTH
     vec3 facing = normalize(to_world(vec4(normal, 0)));
+    if (two_sided) facing = faceforward(facing, world - eye, facing);
     vec3 ambient = mix(0.3 * sunlight + 0.35 * skylight, skylight, 0.5 + 0.5 * facing.z) * (0.3 + 0.7 * colour.a);
     vec3 direct = sunlight * max(dot(facing, sun) * 0.9 + 0.1, 0.0) * (0.6 + 0.4 * colour.a);
     albedo = grade * (colour.rgb * tint);

@@ -22,12 +22,16 @@ def _setting(default: object, description: str, **bounds: float) -> Any:
 class Settings:
     connection: str = _setting(STAND_IN, "Such as udpin://127.0.0.1:14540 or serial:///dev/ttyTHS1:921600.")
     system_id: int | None = _setting(None, "Of the vehicle, where several answer.", ge=1, le=255)
-    sensors: Literal["sim", "real"] = _setting("sim", "sim draws the images; real takes them from your drivers.")
+    sensors: Literal["sim", "remote", "real"] = _setting(
+        "sim", "sim draws the images here, remote has `dvg sim` draw them, and real takes your drivers'."
+    )
+    peer: str | None = _setting(None, "The other machine's IP address, for remote sensors.")
     takeoff: bool = _setting(False, "On a simulator: set PX4's parameters, take off and start the shot.")
     shadow: bool = _setting(False, "The pilot flies, and the take shows what dvg would have done.")
     vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, lidar-40m, or a YAML file.")
     envelope: str | None = _setting(None, "A YAML file: where, how fast and for how long dvg may fly.")
-    scene: str = _setting("valley", "valley or town.")
+    scene: str = _setting("valley", "A name such as valley, canyon or downtown; or a .blend, glTF or OBJ file.")
+    renderer: Literal["live", "cycles-quick", "cycles"] = _setting("live", "live, cycles-quick or cycles.")
     policy: str = _setting("starter", "starter, a bundle's folder, or none for a planner of your own.")
     style: Literal["fpv", "steady"] = _setting("fpv", "fpv or steady.")
     pace: float | None = _setting(None, "Speed in m/s; by default up to 4.5, as the vehicle allows.", ge=0.2, le=100)

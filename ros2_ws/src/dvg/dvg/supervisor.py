@@ -11,7 +11,7 @@ from dataclasses import asdict
 from dvg.graph import EXPLAINED_EXIT, NODES, graph_environment, nodes_for
 from dvg.settings import Settings
 
-_PR_SET_PDEATHSIG = 1
+_PRCTL, _PR_SET_PDEATHSIG = ctypes.CDLL(None).prctl, 1
 
 
 def run_graph(settings: Settings) -> int:
@@ -29,15 +29,18 @@ def run_graph(settings: Settings) -> int:
     return status or children["autopilot"].returncode
 
 
+def end_with_parent() -> None:
+    _PRCTL(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
 def _start(arguments: list[str]) -> subprocess.Popen[bytes]:
     """In a session of its own, out of reach of Ctrl-C, but told to go if this process is killed."""
-    prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         [sys.executable, "-m", *arguments],
         env=os.environ | graph_environment(),
         stdin=subprocess.DEVNULL,
         start_new_session=True,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        preexec_fn=end_with_parent,
     )
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import calibrate, doctor, evaluate, fly, model, plan
+from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -19,9 +19,11 @@ app.command()(doctor.doctor)
 app.command()(calibrate.calibrate)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
+app.add_typer(data.app, name="data")
 app.add_typer(model.app, name="model")
 
-_EXTRAS = {"torch": "train", "onnxscript": "train", "moderngl": "sim", "rclpy": "ros"}
+_EXTRAS = {"torch": "train", "onnxscript": "train", "pyarrow": "data", "rclpy": "ros"}
+_EXTRAS |= dict.fromkeys(("moderngl", "psutil", "jinja2"), "sim")
 
 
 def main() -> None:

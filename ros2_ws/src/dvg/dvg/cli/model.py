@@ -42,6 +42,35 @@ def export(source: Source, out: Out, precision: Precision = Precision.INT8) -> N
 
 
 @app.command()
+def pack(policy: Annotated[str, typer.Argument(help="starter, or a bundle's folder.")], out: Out) -> None:
+    """Copy a bundle with the backbone inside it, for a machine that has no network."""
+    from dvg_model.runtime.bundle import find_bundle, pack_bundle
+
+    pack_bundle(find_bundle(policy), out)
+    print(f"Bundle: {out}")
+
+
+@app.command()
+def cimtr(
+    dataset: Annotated[Path, typer.Argument(help="A dataset's folder.")],
+    out: Out,
+    steps: Annotated[int, typer.Option(min=1)] = 600,
+    views: Annotated[int, typer.Option(min=1, max=64, help="Of each clip: mirrored, cut, zoomed and recoloured.")] = 6,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+) -> None:
+    """Train CImTr on a dataset, and make the reference that `dvg evaluate --reference` takes."""
+    from dvg_data.dataset import Dataset
+    from dvg_model.cimtr.training import make_reference
+
+    made = make_reference(Dataset(dataset), out, steps, views, seed, track)
+    print(f"On {made.held_out_clips} held-out clips: score {made.score:.1f}, and {made.shuffled_score:.1f} shuffled")
+    for name, found in (("Image to path", made.image_to_path), ("Path to image", made.path_to_image)):
+        recalls = ", ".join(f"{found[f'recall_at_{count}']:.1f}% at {count}" for count in (1, 5, 10))
+        print(f"{name}: recall {recalls}; median rank {found['median_rank']:g}")
+    print(f"Reference: {out}")
+
+
+@app.command()
 def starter(
     out: Out,
     work: Annotated[Path | None, typer.Option(help="Keeps demonstrations between runs; by default, the cache.")] = None,

@@ -1,17 +1,29 @@
 """Progress bars."""
 
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
+
+LOG_PERIOD_S = 15
 
 Item = TypeVar("Item")
 
 
 def track(items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
-    """Shown on a terminal only, so that a log or an error stays plain."""
+    """A bar on a terminal, and otherwise a plain line now and then."""
+    if not sys.stderr.isatty():
+        return _logged(items, description, total)
     import rich.progress
     from rich.console import Console
 
-    return rich.progress.track(
-        items, description, total, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    )
+    return rich.progress.track(items, description, total, console=Console(stderr=True), transient=True)
+
+
+def _logged(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+    shown_s = time.monotonic()
+    for count, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - shown_s > LOG_PERIOD_S:
+            shown_s = time.monotonic()
+            print(f"{description}: {count}" + (f" of {total}" if total else ""), flush=True)

@@ -49,18 +49,20 @@ class Airframe:
         yaw_rad: float,
         guarded: bool,
         rng: np.random.Generator | None,
+        pitch_rad: float = 0.0,
     ) -> None:
         drag_per_s = vehicle.drag_per_s * (1 + DRAG_ERROR * rng.choice([-1, 1]) if rng else 1)
         self.vehicle, self.body = vehicle, Quadrotor(position, yaw_rad, drag_per_s)
         self.guard = Guard(vehicle, None if guarded else _Unguarded(vehicle))
         self.drift: Array = np.zeros(3)
         self._draw, self._sensors = draw, [RangeSensor(sensor, rng) for sensor in vehicle.sensors]
-        self._gimbal, self._aim_rad = SimulatedGimbal(yaw_rad, 0.0), (yaw_rad, 0.0)
+        self._gimbal, self._aim_rad = SimulatedGimbal(yaw_rad, 0.0, pitch_rad), (yaw_rad, pitch_rad)
         self._feed_forward, self._target = FeedForward(vehicle.drag_per_s), Target(self.body.position)
         self._gusts = rng and weather.Wander(rng, weather.GUST_MPS2, weather.GUST_S)
         self._drifts = rng and weather.Wander(rng, weather.DRIFT_M, weather.DRIFT_S)
         self._coming: deque[tuple[int, list[Reading]]] = deque()
         self._tick = -HOVER_TICKS
+        self.guard.take_camera(self.camera())
         for _ in range(HOVER_TICKS):
             self.step(None)
 

@@ -9,7 +9,7 @@ import numpy as np
 from dvg.config import SHIPPED, load_vehicle
 from dvg.evaluation.airframe import Airframe
 from dvg.evaluation.hostile import HOSTILE, Steer, along
-from dvg.evaluation.loop import Sample, fly_shot, fly_steered
+from dvg.evaluation.loop import Sample, fly_shot, fly_steered, piloted
 from dvg.evaluation.measures import measure
 from dvg.evaluation.suite import pilot_in, world_of
 from dvg.evaluation.trial import Trial
@@ -18,7 +18,7 @@ from dvg_geometry.frames import camera_angles
 from dvg_geometry.vehicle import Vehicle
 from dvg_sim.courses import COURSES, make_course
 from dvg_sim.expert import MANNERS
-from dvg_sim.scenes import SCENES
+from dvg_sim.scenes import STARTER_SCENES
 
 # Runs take these in turn, and the vehicles and courses too, so that a small sample has some of each.
 PILOTS = (
@@ -67,7 +67,7 @@ def _steady(pilot: str, vehicle: Vehicle, rng: np.random.Generator) -> Steer:
 def _policy_flight(
     trial: Trial, vehicle: Vehicle, run: int, rng: np.random.Generator
 ) -> tuple[str, Callable[..., float], Iterator[Sample]]:
-    scene, manner = SCENES[run // len(PILOTS) % len(SCENES)], MANNERS[trial.style]
+    scene, manner = STARTER_SCENES[run // len(PILOTS) % len(STARTER_SCENES)], MANNERS[trial.style]
     world = world_of(scene, trial.seed + run // RUNS_PER_SCENE_SEED)
     while (
         world.clearance.at((start := world.survey.random_start(rng, manner.height_m, 0)).position)
@@ -77,7 +77,8 @@ def _policy_flight(
     airframe = Airframe(
         vehicle, world.renderer.depth, start.position, camera_angles(start.rotation)[0], trial.guard, rng
     )
-    return scene, world.clearance.at, fly_shot(airframe, *pilot_in(world, vehicle, trial, run), trial.duration_s)
+    pilot, scale = pilot_in(world, vehicle, trial, run)
+    return scene, world.clearance.at, piloted(fly_shot(airframe, scale, trial.duration_s), pilot)
 
 
 def figures(rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Flights on a stepped clock, with the same shot logic and guard that the nodes run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,12 +10,10 @@ from dvg.evaluation.airframe import Airframe
 from dvg.evaluation.hostile import Steer
 from dvg.flight.guard import RATE_HZ, Command, Verdict
 from dvg.flight.reason import Reason
-from dvg.flight.shot import Shot, choose_pace
+from dvg.flight.shot import CHUNK_DELAY_S, Shot, choose_pace
 from dvg_geometry.arrays import Array
 from dvg_geometry.pose import Pose, PoseHistory
 from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
-
-CHUNK_DELAY_S = 0.1
 
 
 class Pilot(Protocol):
@@ -30,46 +28,71 @@ class Sample:
     position: Array
     asked_velocity: Array
     verdict: Verdict | None = None
+    camera: Pose | None = None
 
     @property
     def reason(self) -> Reason:
         return self.verdict.reason if self.verdict else Reason.NONE
 
 
-def fly_ideal(start: Pose, pilot: Pilot, scale: StyleScale, duration_s: float) -> Iterator[Sample]:
+@dataclass
+class Turn:
+    """A flight's question to its pilot, whose `motions` must be set before it goes on."""
+
+    camera: Pose
+    executed: Array | None
+    motions: Array
+
+
+Flight = Iterator[Sample | Turn]
+
+
+def piloted(flight: Flight, pilot: Pilot) -> Iterator[Sample]:
+    for step in flight:
+        if isinstance(step, Turn):
+            step.motions = pilot(step.camera, step.executed)
+        else:
+            yield step
+
+
+def fly_ideal(start: Pose, scale: StyleScale, duration_s: float) -> Flight:
     """The paper's setting: a camera without inertia does just what the pilot says, at the policy's own speed."""
     camera = start
-    yield Sample(start.position, np.zeros(3))
+    yield Sample(start.position, np.zeros(3), camera=start)
     for _ in range(round(duration_s * MOTION_RATE_HZ / MOTIONS_PER_IMAGE)):
-        for motion in pilot(camera, None):
-            before, camera = camera, camera.moved(scale.in_metres(motion))
-            step = camera.position - before.position
-            yield from (Sample(before.position + share * step, step * MOTION_RATE_HZ) for share in (0.5, 1))
+        yield (turn := Turn(camera, None, np.zeros(0)))
+        for motion in scale.in_metres(turn.motions):
+            halfway, before, camera = camera.moved(motion / 2), camera, camera.moved(motion)
+            velocity = (camera.position - before.position) * MOTION_RATE_HZ
+            yield from (Sample(pose.position, velocity, camera=pose) for pose in (halfway, camera))
 
 
 def fly_steered(airframe: Airframe, steer: Steer, duration_s: float) -> Iterator[Sample]:
-    """Commands come at the planner's rate."""
-    asked = np.zeros(3)
-    yield Sample(airframe.body.position, asked)
-    for tick in range(round(duration_s * RATE_HZ)):
-        command = None if tick % (RATE_HZ // MOTION_RATE_HZ) else steer(airframe.now_s, airframe.body.position)
-        asked, verdict = command.velocity if command else asked, airframe.step(command)
-        yield Sample(airframe.body.position, asked, verdict)
+    yield (sample := Sample(airframe.body.position, np.zeros(3)))
+    for _ in range(round(duration_s * MOTION_RATE_HZ)):
+        for sample in _obey(airframe, steer(airframe.now_s, airframe.body.position), sample):  # noqa: B020
+            yield sample
 
 
-def fly_shot(airframe: Airframe, pilot: Pilot, scale: StyleScale, duration_s: float) -> Iterator[Sample]:
+def fly_shot(airframe: Airframe, scale: StyleScale, duration_s: float) -> Flight:
     shot, cameras = Shot(scale, choose_pace(None, scale, airframe.vehicle), 0.0), PoseHistory()
     thinking: tuple[float, Array] | None = None
-
-    def steer(now_s: float, _position: Array) -> Command | None:
-        nonlocal thinking
-        camera = airframe.camera()
+    yield (sample := Sample(airframe.body.position, np.zeros(3), camera=(camera := airframe.camera())))
+    for _ in range(round(duration_s * MOTION_RATE_HZ)):
+        now_s = airframe.now_s
         cameras.add(now_s, Pose(camera.position + airframe.drift, camera.rotation))
         if thinking and now_s >= thinking[0] + CHUNK_DELAY_S:
             shot.take_chunk(*thinking)
             thinking = None
         if not thinking and shot.wants_image(now_s):
-            thinking = now_s, pilot(camera, shot.executed(cameras, now_s))
-        return shot.command(now_s, camera, True, duration_s - now_s)
+            yield (turn := Turn(camera, shot.executed(cameras, now_s), np.zeros(0)))
+            thinking = now_s, turn.motions
+        for sample in _obey(airframe, shot.command(now_s, camera, True, duration_s - now_s), sample):  # noqa: B020
+            yield replace(sample, camera=(camera := airframe.camera()))
 
-    return fly_steered(airframe, steer, duration_s)
+
+def _obey(airframe: Airframe, command: Command | None, last: Sample) -> Iterator[Sample]:
+    """Commands come at the planner's rate."""
+    for tick in range(RATE_HZ // MOTION_RATE_HZ):
+        verdict = airframe.step(None if tick else command)
+        yield Sample(airframe.body.position, command.velocity if command else last.asked_velocity, verdict)

@@ -4,9 +4,10 @@ import hashlib
 import json
 import multiprocessing
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
@@ -15,62 +16,106 @@ import numpy as np
 import dvg
 import dvg_sim
 from dvg.config import SHIPPED, load_vehicle
-from dvg.evaluation import guard_suite, suite
+from dvg.evaluation import agents, guard_suite, paper_suite, protocol, suite
+from dvg.evaluation.measures import interval
 from dvg.evaluation.trial import Trial
 from dvg.graph import graph_environment
+from dvg.supervisor import end_with_parent
+from dvg_geometry.errors import DvgError
+from dvg_geometry.files import require_unused
+from dvg_model.cimtr.reference import Reference
 from dvg_model.runtime.bundle import find_bundle, read_manifest
+from dvg_sim.scenes import baked_path
 
 MAX_WORKERS = 8
+_FLY_RUN = {"starter": suite.fly_run, "guard": guard_suite.fly_run, "paper": paper_suite.fly_run}
+
+Row = dict[str, Any]
 
 
-def run_suite(trial: Trial, runs: int, journal: Path) -> Iterator[dict[str, Any]]:
-    """A row for each run. Each goes into `journal` too, whose rows stand in for runs with just the same set-up."""
+def run_suite(trial: Trial, runs: int, journal: Path) -> Iterator[Row]:
+    """A row for each run, in any order. Each goes into `journal` too, whose rows stand in for just the same runs."""
     key = _fingerprint(trial)
     lines = journal.read_text(encoding="utf-8").split("\n")[:-1] if journal.exists() else []
-    lines = lines[: runs + 1] if lines[:1] == [key] else [key]
+    if lines[:1] != [key]:
+        lines = [key]
+        if trial.takes:
+            require_unused(Path(trial.takes), "--takes")
+    done = {row["run"]: row for row in map(json.loads, lines[1:]) if row["run"] < runs}
     journal.parent.mkdir(parents=True, exist_ok=True)
     with journal.open("w", encoding="utf-8", buffering=1) as file:
         file.write("".join(f"{line}\n" for line in lines))
-        yield from map(json.loads, lines[1:])
-        for row in _fly_all(trial, range(len(lines) - 1, runs)):
+        yield from done.values()
+        for row in _fly_all(trial, [run for run in range(runs) if run not in done]):
             file.write(json.dumps(row) + "\n")
             yield row
 
 
-def summarise(trial: Trial, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    means = [name for name in ("progress", "speed_mps", "height_m", "guarded_share") if name in rows[0]]
+def summarise(trial: Trial, rows: list[Row]) -> dict[str, Any]:
+    rows, crashes = sorted(rows, key=lambda row: row["run"]), sum(row["crashed"] for row in rows)
+    means = {
+        name: [row[name] for row in rows if row[name] is not None]
+        for name in ("progress", "speed_mps", "height_m", "guarded_share")
+        if name in rows[0]
+    }
     return {
         "format_version": 1,
-        "settings": trial.model_dump(),
+        "settings": trial.model_dump(exclude={"takes", "take_fps"}),
         "runs": len(rows),
-        "crashes": sum(row["crashed"] for row in rows),
+        "crashes": crashes,
+        "crash_interval": interval(crashes, len(rows)),
         "min_clearance_m": min(row["min_clearance_m"] for row in rows),
-        **{name: float(np.mean([row[name] for row in rows])) for name in means},
+        **{name: float(np.mean(values)) if values else None for name, values in means.items()},
         **(guard_suite.figures(rows) if trial.suite == "guard" else {}),
+        **(paper_suite.figures(trial, rows) if trial.suite == "paper" else {}),
         "rows": rows,
     }
 
 
-def _fly_all(trial: Trial, runs: range) -> Iterator[dict[str, Any]]:
-    fly = partial((guard_suite if trial.suite == "guard" else suite).fly_run, trial)
-    batch = 1 if trial.suite == "guard" else suite.RUNS_PER_SCENE
-    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS, len(runs) // max(batch, 4))
+def _fly_all(trial: Trial, runs: list[int]) -> Iterator[Row]:
+    batches: defaultdict[object, list[int]] = defaultdict(list)
+    for run in runs:
+        batches[_batch_of(trial, run)].append(run)
+    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS, len(batches), len(runs) // 3)
     if workers < 2:
-        yield from map(fly, runs)
+        yield from (_FLY_RUN[trial.suite](trial, run) for batch in batches.values() for run in batch)
         return
     os.environ.update(graph_environment(), LP_NUM_THREADS="0")  # each worker keeps to one core
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), end_with_parent)
     try:
-        yield from pool.map(fly, runs, chunksize=batch)
+        # The longest go first, so that none is left to run alone at the end.
+        jobs = [pool.submit(_fly_batch, trial, batch) for batch in sorted(batches.values(), key=len, reverse=True)]
+        for job in as_completed(jobs):
+            yield from job.result()
+    except BrokenProcessPool as error:
+        raise DvgError("a worker was killed, perhaps for lack of memory; run the command again to resume") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _fly_batch(trial: Trial, runs: list[int]) -> list[Row]:
+    return [_FLY_RUN[trial.suite](trial, run) for run in runs]
+
+
+def _batch_of(trial: Trial, run: int) -> object:
+    """Runs in one scene stay together, since a scene takes seconds to load."""
+    if trial.suite == "paper" and not trial.scene:
+        plan = protocol.schedule(run, trial.seed)
+        return plan.scene, plan.scene_seed
+    return run // suite.RUNS_PER_SCENE if trial.suite == "starter" else run
 
 
 def _fingerprint(trial: Trial) -> str:
     """Of the settings, what they name, and the code."""
     parts = [trial, *(load_vehicle(name) for name in ([trial.vehicle] if trial.vehicle else SHIPPED))]
-    if trial.policy not in suite.SCRIPTED_SIGHT_M:
-        parts.append(read_manifest(find_bundle(trial.policy)))
     sources = sorted(source for package in (dvg, dvg_sim) for source in Path(package.__path__[0]).rglob("*.py"))
+    if trial.suite == "paper" and agents.is_users(trial.policy):
+        sources += filter(None, agents.find_users(trial.policy)[1:])
+    elif trial.policy not in suite.SCRIPTED_SIGHT_M:
+        parts.append(read_manifest(find_bundle(trial.policy)))
+    if trial.reference:
+        parts.append(Reference(trial.reference).manifest)
     contents = [part.model_dump_json().encode() for part in parts] + [source.read_bytes() for source in sources]
+    if trial.scene:
+        contents.append(str(baked_path(trial.scene, trial.seed).stat().st_mtime_ns).encode())
     return hashlib.sha256(b"".join(contents)).hexdigest()

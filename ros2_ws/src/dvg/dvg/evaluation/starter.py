@@ -11,7 +11,7 @@ from dvg.evaluation.demonstrations import SCALES, collect
 from dvg_geometry.files import require_unused, written_whole
 from dvg_model.runtime.backbone import backbone_path
 from dvg_model.runtime.description import Description, Network, Normalisation
-from dvg_sim.scenes import SCENES
+from dvg_sim.scenes import STARTER_SCENES
 
 NETWORK = Network(variant="B", width=192, layers=4, heads=3, context_images=2)
 FIRST_SCENE_SEED = 1000  # evaluation uses other seeds
@@ -26,7 +26,7 @@ def make_starter(out: Path, work: Path, scenes: int, images: int, steps: int, bl
     from dvg_model.imitation import imitate
 
     require_unused(out)
-    places = [(SCENES[index % len(SCENES)], FIRST_SCENE_SEED + index) for index in range(scenes)]
+    places = [(STARTER_SCENES[index % len(STARTER_SCENES)], FIRST_SCENE_SEED + index) for index in range(scenes)]
     shards = {place: work / f"{place[0]}-{place[1]}-{images}.npz" for place in places}
     _collect_missing(shards, images, track)
     counted = track(range(steps), "Training", steps)

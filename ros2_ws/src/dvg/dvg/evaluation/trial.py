@@ -7,7 +7,7 @@ from dvg_model.runtime.description import Style
 
 
 class Trial(Strict):
-    suite: Literal["starter", "guard"]
+    suite: Literal["starter", "guard", "paper"]
     policy: str
     style: Style
     vehicle: str | None  # with none, the guard suite flies each that ships
@@ -15,3 +15,9 @@ class Trial(Strict):
     duration_s: float
     guard: bool
     ideal_camera: bool
+    # The rest are for the paper suite, whose protocol also chooses each run's style.
+    scene: str | None = None
+    renderer: str = "live"
+    reference: str | None = None
+    takes: str | None = None
+    take_fps: Literal[3, 15] = 15

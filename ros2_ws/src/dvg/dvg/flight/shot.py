@@ -21,6 +21,7 @@ BLEND_S = 0.16  # each of two lags in series
 EASE_S = 2.0
 SETTLE_S = 1.1  # the lag from here to the vehicle, which the end of a shot allows for
 MAX_CHUNK_LATENESS_S = 0.35
+CHUNK_DELAY_S = 0.1  # how long the policy takes on a simulated clock
 STALLED_SHARE = 0.25
 
 

@@ -1,6 +1,5 @@
 """The sensors' topics: their calibration, and who publishes them."""
 
-import math
 import time
 from typing import Any
 
@@ -28,7 +27,7 @@ class Calibration:
     def check(self, vital: bool) -> Check:
         if self.camera is None:
             return Check(self._topic, self.fault, "calibrate the camera, and give its driver the result", vital)
-        view_deg = math.degrees(2 * math.atan(self.camera.width / 2 / self.camera.fx))
+        view_deg = self.camera.view_deg
         finding = f"{self.camera.width}x{self.camera.height}, {view_deg:.0f} degrees wide"
         if abs(view_deg - self._optics.view_deg) > MAX_VIEW_MISMATCH_DEG:
             finding += f", but the vehicle file says {self._optics.view_deg:g}"

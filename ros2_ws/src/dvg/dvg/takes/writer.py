@@ -19,6 +19,7 @@ from dvg.takes.shadow_map import draw_shadow_map
 from dvg.takes.table import Table
 from dvg_data.video import VideoWriter
 from dvg_geometry.arrays import Array
+from dvg_geometry.camera import Pinhole
 from dvg_geometry.files import nearest_existing, written_whole
 from dvg_geometry.pose import Pose, wxyz
 from dvg_sim import CRASH_CLEARANCE_M
@@ -39,11 +40,13 @@ def require_space(out: str) -> None:
 class TakeWriter:
     """Times are on any one clock. The take's own time starts at its first pose or image."""
 
-    def __init__(self, settings: Settings, fps: int, shot: int = 1) -> None:
-        require_space(settings.out)
+    def __init__(self, settings: Settings, fps: int, shot: int = 1, folder: Path | None = None) -> None:
+        """By default in a new folder, named by the time."""
+        require_space(str(folder or settings.out))
         self._settings, self._fps, self._shot = settings, fps, shot
         self._began = datetime.now().astimezone()
-        self.folder = _new_folder(Path(settings.out).expanduser().absolute(), f"{self._began:%Y%m%d-%H%M%S}")
+        self.lens: Pinhole | None = None
+        self.folder = folder or _new_folder(Path(settings.out).expanduser().absolute(), f"{self._began:%Y%m%d-%H%M%S}")
         self.duration_s = self.distance_m = 0.0
         self.min_clearance_m: float | None = None
         self._interventions: list[tuple[Reason, float, float]] = []
@@ -111,12 +114,14 @@ class TakeWriter:
             "outcome": outcome,
             "detail": detail,
             "shot": self._shot,
-            "frame": "scene" if self._settings.sensors == "sim" else "odom",
+            "frame": "odom" if self._settings.sensors == "real" else "scene",
             "began": self._began.isoformat(timespec="seconds"),
             "duration_s": round(self.duration_s, 3),
             "distance_m": round(self.distance_m, 3),
             "min_clearance_m": self.min_clearance_m and round(self.min_clearance_m, 3),
             "frames": self._video.frames if self._video else 0,
+            "fps": self._fps,
+            "lens": self.lens and asdict(self.lens),
             "interventions": [
                 {"reason": reason.value, "start_s": round(start_s, 3), "end_s": round(end_s, 3)}
                 for reason, start_s, end_s in self._interventions

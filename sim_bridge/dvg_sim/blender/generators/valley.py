@@ -1,13 +1,15 @@
 """A wooded valley with a winding river."""
 
+from functools import partial
+
 import numpy as np
 
 from dvg_geometry.arrays import Array
 from dvg_sim.baked import Surface
-from dvg_sim.blender import plants, stage, terrain
-from dvg_sim.blender.shapes import panel
-from dvg_sim.blender.terrain import fractal, on_ground, ramp, spaced_points
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators import plants, stage, terrain
+from dvg_sim.blender.generators.shapes import panel
+from dvg_sim.blender.generators.terrain import fractal, on_ground, ramp, spaced_points
+from dvg_sim.blender.generators.textures import Layer
 
 
 def build(rng: np.random.Generator) -> Array:
@@ -28,7 +30,8 @@ def build(rng: np.random.Generator) -> Array:
         peaks = terrain.mountains(xy, seed, 560) * ramp(across + 0.35 * np.abs(xy[..., 0]), 230, 800)
         return bank + slopes + knolls + peaks
 
-    terrain.lay_ground(height, np.array([0.4, 0.53, 0.22]) * rng.uniform(0.92, 1.08, 3), seed, 3.0)
+    grass = np.array([0.4, 0.53, 0.22]) * rng.uniform(0.92, 1.08, 3)
+    terrain.lay_ground(height, partial(terrain.meadow, grass, seed), 3.0)
     water = panel((-900, -70, 0), (1800, 0, 0), (0, 140, 0), (0.1, 0.25, 0.27), Layer.PLAIN, cell_m=30)
     stage.place_fixed(water, Surface.WATER)
 

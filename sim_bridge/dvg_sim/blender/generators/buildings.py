@@ -3,8 +3,8 @@
 import numpy as np
 
 from dvg_geometry.arrays import Array
-from dvg_sim.blender.shapes import Shape, box, join, panel, triangles, tube, walls
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators.shapes import Shape, box, join, panel, triangles, tube, walls
+from dvg_sim.blender.generators.textures import Layer
 
 STOREY_M = 3.2
 STONE = np.array([0.82, 0.78, 0.7])

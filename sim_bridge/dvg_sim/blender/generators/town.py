@@ -1,15 +1,16 @@
 """A town of terraced blocks, squares and parks, among hills."""
 
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
 
 from dvg_geometry.arrays import Array
 from dvg_sim.baked import Surface
-from dvg_sim.blender import buildings, plants, stage, terrain
-from dvg_sim.blender.shapes import Shape, join, panel, walls
-from dvg_sim.blender.terrain import fractal, on_ground, ramp, spaced_points
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators import buildings, plants, stage, terrain
+from dvg_sim.blender.generators.shapes import Shape, join, panel, walls
+from dvg_sim.blender.generators.terrain import fractal, on_ground, ramp, spaced_points
+from dvg_sim.blender.generators.textures import Layer
 
 ROAD_M = 11.0
 PAVEMENT_M = 5.0
@@ -29,7 +30,7 @@ def build(rng: np.random.Generator) -> Array:
         hills = 45 * ramp(np.linalg.norm(xy, axis=-1), 280, 620) * (1 + fractal(xy, 240, seed))
         return GRASS_Z + hills + terrain.mountains(xy, seed, 330)
 
-    terrain.lay_ground(height, GRASS, seed, 10.0)
+    terrain.lay_ground(height, partial(terrain.meadow, GRASS, seed), 10.0)
     streets = np.cumsum(rng.uniform(50, 66, (2, 7)), axis=1)
     xs, ys = streets - streets[:, [0, -1]].mean(axis=1, keepdims=True)
     _lay_roads(xs, ys)
@@ -42,11 +43,11 @@ def build(rng: np.random.Generator) -> Array:
         size = np.array([x_span[1] - x_span[0], y_span[1] - y_span[0]]) - ROAD_M
         use = "square" if (column, row) == (2, 3) else rng.choice(["houses", "park", "square"], p=(0.74, 0.2, 0.06))
         _furnish_block(rng, use, low, size, trees)
-        for place, along in _kerbside(low, size, -1.0, 19):
+        for place, along in kerbside(low, size, -1.0, 19):
             stage.place(lamp, place)
             if rng.random() < 0.45:
                 stage.scatter(rng, trees, [place + along * 8 + np.cross((0, 0, 1), along)], 0.66)
-        for place, along in _kerbside(low, size, 1.0, 6):
+        for place, along in kerbside(low, size, 1.0, 6):
             if rng.random() < 0.35:
                 stage.place(car, (*place[:2], ROAD_Z), np.arctan2(along[1], along[0]), 1, rng.choice(PAINTS))
 
@@ -101,7 +102,7 @@ def _furnish_block(rng: np.random.Generator, use: str, low: Array, size: Array, 
     stage.place_fixed(join(ground), Surface.GROUND)
 
 
-def _kerbside(low: Array, size: Array, outward_m: float, spacing_m: float) -> list[tuple[Array, Array]]:
+def kerbside(low: Array, size: Array, outward_m: float, spacing_m: float) -> list[tuple[Array, Array]]:
     """Evenly spaced places round a block, each with the direction of its kerb."""
     corners = low + np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 0)]) * (*size, 0)
     places = []

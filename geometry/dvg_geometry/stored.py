@@ -1,4 +1,4 @@
-"""The JSON file at the top of a checkpoint or a bundle."""
+"""The JSON file at the top of a stored format."""
 
 import json
 from pathlib import Path

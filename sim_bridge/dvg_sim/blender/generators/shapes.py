@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dvg_geometry.arrays import Array
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators.textures import Layer
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,15 @@ def panel(
     return sheet(np.asarray(corner) + uv @ np.array([right, up], dtype=float), colour, uv * repeats, layer)
 
 
-def walls(low: ArrayLike, size: ArrayLike, colour: ArrayLike, layer: Layer, tile_m: float = 6.4) -> Shape:
+def walls(
+    low: ArrayLike, size: ArrayLike, colour: ArrayLike, layer: Layer, tile_m: float = 6.4, cell_m: float = 7.0
+) -> Shape:
     """The four sides of a box, each with a whole number of half tiles."""
     x, y, height = np.asarray(size, dtype=float)
     sides = []
     for corner, right in (((0, 0), (x, 0)), ((x, 0), (0, y)), ((x, y), (-x, 0)), ((0, y), (0, -y))):
         repeats = (max(1, round(2 * np.hypot(*right) / tile_m)) / 2, height / tile_m)
-        sides.append(panel(np.add(low, (*corner, 0)), (*right, 0), (0, 0, height), colour, layer, repeats))
+        sides.append(panel(np.add(low, (*corner, 0)), (*right, 0), (0, 0, height), colour, layer, repeats, cell_m))
     return join(sides)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dvg_sim.baked import Surface
-from dvg_sim.blender.shapes import Shape
+from dvg_sim.blender.generators.shapes import Shape
 
 VERTEX_ATTRIBUTES = ("normals", "colours", "texels")
 EVERYWHERE = (1e6,)
@@ -50,6 +50,11 @@ def place(
     item.color = (*np.asarray(tint), 1)
     bpy.context.scene.collection.objects.link(item)
     return item
+
+
+def landmark(versions: list[Shape], reach_m: float = 250.0, surface: Surface = Surface.OBSTACLE) -> bpy.types.Mesh:
+    """A model whose last version is drawn however far away it is."""
+    return model(versions, (reach_m,) * (len(versions) - 1) + EVERYWHERE, surface)
 
 
 def place_fixed(shape: Shape, surface: Surface = Surface.OBSTACLE) -> None:

@@ -21,6 +21,12 @@ class Layer(IntEnum):
     SHUTTERED = 8
     BRICK = 9
     OFFICE = 10
+    STRATA = 11
+    CRAG = 12
+    SAND = 13
+    SNOW = 14
+    GLASS = 15
+    RIBBED = 16
 
 
 def tiling_noise(rng: np.random.Generator, slope: float, lowest: float = 1.0) -> Array:
@@ -34,7 +40,7 @@ def tiling_noise(rng: np.random.Generator, slope: float, lowest: float = 1.0) ->
 def make_textures(rng: np.random.Generator) -> Array:
     layers = np.ones((len(Layer), SIZE, SIZE, 4))
     grain = {Layer.PLAIN: 0.0, Layer.GRASS: 0.055, Layer.ROUGH: 0.07, Layer.LEAVES: 0.08}
-    for layer in Layer:
+    for layer in list(Layer)[: Layer.STRATA]:
         layers[layer, ..., :3] = 0.5 + grain.get(layer, 0.016) * tiling_noise(rng, 0.9, 2)[..., None]
     _meadow(layers[Layer.GRASS], rng)
     _fill(layers[Layer.ROAD], (0.49, 0.51, 0.1, 0.55), (0.85, 0.85, 0.8))
@@ -45,7 +51,26 @@ def make_textures(rng: np.random.Generator) -> Array:
     _courses(layers[Layer.BRICK], rng, 64, 32, 0.14)
     for layer in (Layer.SHOP, Layer.SHUTTERED, Layer.BRICK, Layer.OFFICE):
         _windows(layers[layer], layer, rng)
+    layers[Layer.STRATA :, ..., :3] = np.array(_greys(rng))[..., None]
     return (layers.clip(0, 1) * 255).astype(np.uint8)
+
+
+def _greys(rng: np.random.Generator) -> list[Array]:
+    """The layers from STRATA on."""
+    v, u = np.mgrid[:SIZE, :SIZE]
+    grain, broad, folds = (tiling_noise(rng, slope, 2) for slope in (0.8, 1.3, 2.0))
+    beds = tiling_noise(rng, 1.0, 3)[(v + 3 * folds).astype(int) % SIZE, 0]
+    cracks = np.exp(-((5 * tiling_noise(rng, 1.7, 4)) ** 2))
+    ripples = np.sin(2 * np.pi * 22 * u / SIZE + 3.5 * folds)
+    panes = rng.uniform(-0.06, 0.06, (8, 8))[v // 64, u // 64] + 0.03 * folds
+    return [
+        0.5 + 0.06 * beds + 0.035 * grain,
+        0.52 + 0.05 * broad + 0.04 * grain - 0.1 * cracks,
+        0.5 + 0.018 * ripples + 0.012 * grain + 0.012 * folds,
+        0.49 + 0.014 * broad + 0.006 * grain,
+        np.where((v % 64 < 14) | (u % 64 < 4), 0.33, 0.56 + panes),
+        0.5 + 0.05 * np.sin(2 * np.pi * 16 * u / SIZE) + 0.02 * broad,
+    ]
 
 
 def _fill(image: Array, box: tuple[float, float, float, float], colour: Array | tuple[float, ...]) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from dvg_geometry.arrays import Array
 from dvg_sim.baked import BakedScene
-from dvg_sim.blender import stage
-from dvg_sim.blender.shapes import Shape, join
+from dvg_sim.blender.generators import stage
+from dvg_sim.blender.generators.shapes import Shape, join
+from dvg_sim.blender.generators.terrain import RADIUS_M
 
 SAMPLES = 12
 OCCLUSION_REACH_M = 14.0
@@ -25,11 +26,12 @@ def bake(textures: Array, radius_m: float, start: Array, sun: Array) -> BakedSce
     shapes = [stage.from_mesh(mesh) for mesh in meshes]
     whole = join(shapes)
     skylight = _skylight(meshes, shapes, instances)
+    layers, layer_of = np.unique(whole.texels[:, 2].astype(int), return_inverse=True)
     return BakedScene(
         positions=whole.positions,
         normals=whole.normals,
         colours=np.column_stack([whole.colours, skylight]).astype(np.float32),
-        texels=whole.texels,
+        texels=np.column_stack([whole.texels[:, :2], layer_of]).astype(np.float32),
         faces=whole.faces.astype(np.int32),
         mesh_faces=np.cumsum([0] + [len(shape.faces) for shape in shapes]),
         instance_mesh=np.array([index_of[item.data] for item in instances]),
@@ -37,8 +39,9 @@ def bake(textures: Array, radius_m: float, start: Array, sun: Array) -> BakedSce
         instance_matrix=np.array([item.matrix_world for item in instances], np.float32)[:, :3],
         instance_tint=np.array([item.color[:3] for item in instances], np.float32),
         instance_surface=np.array([item.data["surface"] for item in instances]),
-        textures=textures,
+        textures=textures[layers],
         radius_m=np.array(radius_m),
+        area=np.array([[-RADIUS_M] * 2, [RADIUS_M] * 2]),
         start=start,
         sun=sun,
     )
@@ -53,7 +56,7 @@ def _skylight(meshes: list[bpy.types.Mesh], shapes: list[Shape], instances: list
     for item in instances:
         item.hide_render = "fixed" in item.data
     apart = [
-        shape if "fixed" in mesh else replace(shape, positions=np.add(shape.positions, (40 * index, 0, 2000)))
+        shape if "fixed" in mesh else replace(shape, positions=np.add(shape.positions, (200 * index, 0, 2000)))
         for index, (mesh, shape) in enumerate(zip(meshes, shapes, strict=True))
     ]
     whole = join(apart)

@@ -4,17 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 from mathutils import noise
+from numpy.typing import ArrayLike
 
 from dvg_geometry.arrays import Array
 from dvg_sim.baked import Surface
-from dvg_sim.blender.shapes import Shape, grid_normals, sheet
-from dvg_sim.blender.stage import place_fixed
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators.shapes import Shape, grid_normals, sheet
+from dvg_sim.blender.generators.stage import place_fixed
+from dvg_sim.blender.generators.textures import Layer
 
-RADIUS_M = 250.0
+RADIUS_M = 250.0  # of the area that flights start in
+WIDE_RADIUS_M = 400.0  # furnished, for flights that start at the edge of that
 HORIZON_M = 3200.0
 
 Height = Callable[[Array], Array]
+Cover = Callable[[Array], Shape]  # from a grid of points
 
 
 def fractal(xy: Array, wavelength_m: float, seed: float, octaves: int = 3) -> Array:
@@ -46,36 +49,44 @@ def spaced_points(rng: np.random.Generator, radius_m: float, spacing_m: float) -
     return xy[np.linalg.norm(xy, axis=1) < radius_m]
 
 
-def lay_ground(height: Height, grass: Array, seed: float, cell_m: float) -> None:
-    axis = np.arange(-RADIUS_M - 20, RADIUS_M + 21, cell_m)
-    disc = _land(on_ground(height, np.stack(np.meshgrid(axis, axis), axis=-1)), grass, seed)
+def lay_ground(
+    height: Height, cover: Cover, cell_m: float, radius_m: float = RADIUS_M, surface: Surface = Surface.GROUND
+) -> None:
+    axis = np.arange(-radius_m - 20, radius_m + 21, cell_m)
+    disc = cover(on_ground(height, np.stack(np.meshgrid(axis, axis), axis=-1)))
     centres = disc.positions[disc.faces, :2].mean(axis=1)
-    inside = np.linalg.norm(centres, axis=1) < RADIUS_M + 15
-    _place_in_parts(disc.part(inside), centres[inside] // 60 @ (1, 100))
+    inside = np.linalg.norm(centres, axis=1) < radius_m + 15
+    _place_in_parts(disc.part(inside), centres[inside] // (0.24 * radius_m) @ (1, 100), surface)
 
-    angle, radius = np.meshgrid(np.linspace(np.pi, -np.pi, 193), np.geomspace(RADIUS_M - 5, HORIZON_M, 44))
+    angle, radius = np.meshgrid(np.linspace(np.pi, -np.pi, 193), np.geomspace(radius_m - 5, HORIZON_M, 44))
     points = on_ground(height, np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=-1))
-    points[0, :, 2] -= 2  # tucked under the disc
-    ring = _land(points, grass, seed)
+    points[0, :, 2] -= 2 * (surface is Surface.GROUND)  # tucked under the disc
+    ring = cover(points)
     x, y = ring.positions[ring.faces, :2].mean(axis=1).T
-    _place_in_parts(ring, np.arctan2(y, x) // (np.pi / 8))
+    _place_in_parts(ring, np.arctan2(y, x) // (np.pi / 8), surface)
 
 
-def _place_in_parts(land: Shape, part_of_face: Array) -> None:
+def _place_in_parts(land: Shape, part_of_face: Array, surface: Surface) -> None:
     for part in np.unique(part_of_face):
-        place_fixed(land.part(part_of_face == part), Surface.GROUND)
+        place_fixed(land.part(part_of_face == part), surface)
 
 
-def _land(points: Array, grass: Array, seed: float) -> Shape:
+def blended(base: ArrayLike, covers: list[tuple[ArrayLike, Array]]) -> Array:
+    """Each colour in turn covers its share of what lies below."""
+    colour = np.asarray(base)
+    for cover, share in covers:
+        colour = colour + (np.asarray(cover) - colour) * share[..., None]
+    return colour
+
+
+def meadow(grass: Array, seed: float, points: Array) -> Shape:
     xy, z, upright = points[..., :2], points[..., 2], grid_normals(points)[..., 2]
     patches, far = fractal(xy, 45, seed + 1), ramp(np.linalg.norm(xy, axis=-1), 330, 480)
-    colour = np.broadcast_to(grass, points.shape)
-    for cover, share in (
+    covers: list[tuple[ArrayLike, Array]] = [
         ((0.62, 0.6, 0.3), 0.7 * ramp(patches, 0.0, 0.6)),  # dry grass
         ((0.2, 0.33, 0.19), far * ramp(fractal(xy, 260, seed + 2), -0.45, -0.1)),  # distant woods
         ((0.5, 0.48, 0.46), np.maximum(ramp(-upright, -0.84, -0.72), ramp(z + 60 * patches, 210, 300))),  # rock
         ((0.95, 0.96, 1.0), ramp(z + 70 * patches, 380, 430)),  # snow
         ((0.66, 0.61, 0.5), ramp(-z, -0.55, -0.15)),  # shingle at the water line
-    ):
-        colour = colour + (np.array(cover) - colour) * share[..., None]
-    return sheet(points, colour, xy / 26, Layer.GRASS)
+    ]
+    return sheet(points, blended(grass, covers), xy / 26, Layer.GRASS)

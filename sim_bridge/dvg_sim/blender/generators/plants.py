@@ -1,10 +1,11 @@
-"""Trees, bushes and rocks. Each comes as a list of versions, from fine to coarse."""
+"""Trees, bushes, cacti and rocks. Each comes as a list of versions, from fine to coarse."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dvg_geometry.arrays import Array
-from dvg_sim.blender.shapes import Shape, blob, join, shape, tube, unit
-from dvg_sim.blender.textures import Layer
+from dvg_sim.blender.generators.shapes import Shape, blob, join, shape, sheet, tube, unit
+from dvg_sim.blender.generators.textures import Layer
 
 TREE_REACH_M = (45.0, 130.0, 700.0)
 BARK = (0.36, 0.28, 0.21)
@@ -49,9 +50,59 @@ def bush(rng: np.random.Generator, colour: Array) -> list[Shape]:
     return [_foliage(rng, centre, 0.75, colour, 70, 0.2), blob(rng, centre, 0.85, 1, colour, Layer.LEAVES)]
 
 
-def rock(rng: np.random.Generator) -> list[Shape]:
+def rock(rng: np.random.Generator, colour: ArrayLike = (0.58, 0.56, 0.52)) -> list[Shape]:
     radii = rng.uniform(0.7, 1.1, 3) * (1, 1, 0.6)
-    return [blob(rng, (0, 0, 0.1), radii, divisions, (0.58, 0.56, 0.52), Layer.ROUGH) for divisions in (2, 1)]
+    return [blob(rng, (0, 0, 0.1), radii, divisions, colour, Layer.ROUGH) for divisions in (2, 1)]
+
+
+def palm(rng: np.random.Generator) -> list[Shape]:
+    share = np.linspace(0, 1, 5)[:, None]
+    path = share**2 * (*rng.normal(0, 1.6, 2), 0) + share * (0, 0, rng.uniform(11, 15)) - (0, 0, 1)
+    versions = []
+    for fronds, joints in ((13, 6), (7, 3)):
+        parts = [tube(path[:: 1 if joints > 3 else 4], np.linspace(0.34, 0.18, 5)[:: 1 if joints > 3 else 4], 5, BARK)]
+        along = np.linspace(0, 1, joints)[:, None, None]
+        for turn in np.arange(fronds) * 2.4:
+            out, side = np.array([np.cos(turn), np.sin(turn), 0]), np.array([np.sin(turn), -np.cos(turn), 0])
+            rise = np.array([0, 0, 1]) * (rng.uniform(1.5, 5.5) * along - 4.6 * along**2)
+            width = np.sin(0.3 + 2.75 * along) * (
+                np.array([-0.7, 0, 0.7])[:, None] * side - [[0, 0, 0.3], [0] * 3, [0, 0, 0.3]]
+            )
+            points, green = (
+                path[-1] + 4.6 * along * out + rise + width,
+                np.array([0.25, 0.5, 0.18]) * rng.uniform(0.85, 1.2),
+            )
+            parts += [sheet(face, green, face[..., :2] / 9, Layer.LEAVES) for face in (points, points[:, ::-1])]
+        versions.append(join(parts))
+    return versions
+
+
+def cactus(rng: np.random.Generator) -> list[Shape]:
+    height, green = rng.uniform(6, 9), (0.33, 0.46, 0.25)
+    versions = []
+    for sides in (7, 3):
+        parts = [
+            tube([(0, 0, -1), (0, 0, height - 0.4), (0, 0, height)], (0.45, 0.42, 0.05), sides, green, Layer.RIBBED)
+        ]
+        for side, base in ((1, 0.35), (-1, 0.5)):
+            arm = np.array([(0, 0, 0), (1.2, 0, 0.5), (1.35, 0, 1.2), (1.35, 0, 2.6), (1.35, 0, 2.9)]) * (side, 1, 1)
+            parts.append(
+                tube(np.add(arm, (0, 0, base * height)), (0.4, 0.45, 0.3, 0.3, 0.05), sides, green, Layer.RIBBED)
+            )
+        versions.append(join(parts))
+    return versions
+
+
+def pillar(rng: np.random.Generator, colour: ArrayLike, layer: Layer, radius_m: float, height_m: float) -> list[Shape]:
+    """A rough column with a closed top: a sea stack, a hoodoo or an iceberg."""
+    share, angle = np.linspace(0, 1, 9)[:, None], np.linspace(0, 2 * np.pi, 13)
+    radii = radius_m * (1.15 - 0.5 * share) * rng.uniform(0.8, 1.2, (9, 1)) * rng.uniform(0.85, 1.15, (9, 13))
+    z = -6 + (height_m + 6) * np.minimum(share * 1.12, 1) + 0.03 * height_m * rng.normal(size=(9, 13))
+    radii[-1], z[-1] = 0.01, 1.04 * height_m
+    radii[:, -1], z[:, -1] = radii[:, 0], z[:, 0]
+    points = np.stack([radii * np.cos(angle), radii * np.sin(angle), z], axis=-1)
+    uv = np.stack(np.broadcast_arrays(angle / (2 * np.pi), z / 40), axis=-1)
+    return [sheet(points, colour, uv, layer)]
 
 
 def _foliage(rng: np.random.Generator, centre: Array, size: float, colour: Array, count: int, leaf_m: float) -> Shape:

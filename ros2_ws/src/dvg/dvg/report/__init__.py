@@ -1,0 +1,1 @@
+"""Pages about evaluations: the report, and the blind vote."""
