@@ -76,7 +76,7 @@ class Dataset:
 def write_clip(folder: Path, clip: Clip, times_s: Array, poses: Array, frames: list[Array]) -> None:
     """`times_s` are in the source. The clip is part of the dataset only once it has been listed."""
     with written_whole(folder / "clips" / f"{clip.id}.mp4") as scratch:
-        video = VideoWriter(scratch, clip.fps, frames[0].shape[1], frames[0].shape[0])
+        video = VideoWriter(scratch, clip.fps, frames[0].shape[1], frames[0].shape[0], live=False)
         for index, rgb in enumerate(frames):
             video.write(index / clip.fps, np.ascontiguousarray(rgb))
         video.close()

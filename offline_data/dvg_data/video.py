@@ -86,10 +86,12 @@ class VideoReader:
 class VideoWriter:
     """H.264 in an MP4 that plays up to its last half second even if it is never closed."""
 
-    def __init__(self, path: Path, fps: int, width: int, height: int) -> None:
+    def __init__(self, path: Path, fps: int, width: int, height: int, live: bool = True) -> None:
+        """One that is not `live` is smaller and slower to write, and plays only once it is closed."""
         options = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "500000", "flush_packets": "1"}
-        self._container = av.open(f"file:{path}", "w", options=options)
+        self._container = av.open(f"file:{path}", "w", options=options if live else {"movflags": "faststart"})
         encoding = {"preset": "superfast", "crf": "19", "tune": "zerolatency", "g": str(2 * fps)}
+        encoding = encoding if live else {"preset": "veryfast", "crf": "18"}
         self._stream = self._container.add_stream("libx264", rate=fps, options=encoding)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"

@@ -6,10 +6,9 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from dvg_geometry.arrays import Array
-from dvg_sim.blender.generators.textures import tiling_noise
+from dvg_sim.blender.generators.textures import SIZE, tiling_noise
 
 
 def clouds() -> Array:
@@ -51,6 +50,8 @@ class Look:
     @staticmethod
     def random(rng: np.random.Generator) -> Look:
         """A wide spread of looks, so that a policy cannot lean on any one."""
+        from scipy.spatial.transform import Rotation  # Blender, which reads looks too, has no scipy
+
         usual = Look()
 
         def near(colour: tuple[float, ...], low: float, high: float) -> tuple[float, ...]:
@@ -68,3 +69,16 @@ class Look:
             texture_scale=math.exp(rng.uniform(-0.5, 0.5)),
             grade=saturation * hue + (1 - saturation) / 3,
         )
+
+
+def sky_colours(look: Look, directions: Array) -> Array:
+    """What sky.glsl draws along each unit vector, for Cycles."""
+    up, cover = np.maximum(directions[..., 2:], 0), clouds()
+    texel = directions[..., :2] / (up + 0.14) * 0.085 * SIZE - 0.5
+    (u, v), (right, above) = np.moveaxis(np.floor(texel).astype(int), -1, 0), np.moveaxis(texel % 1, -1, 0)
+    rows = [cover[row % SIZE, u % SIZE] * (1 - right) + cover[row % SIZE, (u + 1) % SIZE] * right for row in (v, v + 1)]
+    thickness = (rows[0] * (1 - above) + rows[1] * above + look.cloud_cover - 1)[..., None]
+    cloud = np.array([1.0, 0.99, 0.97]) - np.array([1.0, 0.9, 0.7]) * (thickness - 0.12).clip(0, 0.25)
+    share, blue = (thickness / 0.16).clip(0, 1), 1.5 * up / (up + 0.5)
+    share = share * share * (3 - 2 * share) * np.minimum(8 * up, 0.92)
+    return ((1 - blue) * look.horizon + blue * look.zenith) * (1 - share) + cloud * share

@@ -61,7 +61,7 @@ class World:
         if renderer != "live" and renderer not in self._cycles:
             from dvg_sim.cycles import PRESETS, Cycles
 
-            self._cycles[renderer] = Cycles(self, PRESETS[renderer])
+            self._cycles[renderer] = Cycles(self.name, self.seed, self.look, self.scene.sun, PRESETS[renderer])
         return self._cycles.get(renderer) or self.renderer
 
     def height_m(self, position: Array) -> float:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan
+from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, take
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(calibrate.calibrate)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
 app.add_typer(data.app, name="data")
+app.add_typer(take.app, name="take")
 app.add_typer(model.app, name="model")
 
 _EXTRAS = {"torch": "train", "onnxscript": "train", "pyarrow": "data", "rclpy": "ros"}
