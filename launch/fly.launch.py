@@ -12,19 +12,12 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
-from dvg.graph import claim_ros_domain, graph_environment, nodes_for
-from dvg.settings import FIELDS
+from dvg.graph import claim_ros_domain, nodes_for
+from dvg.settings import FIELDS, launch_argument
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = [
-        DeclareLaunchArgument(
-            name,
-            default_value="" if field.default is None else str(field.default),
-            description=field.metadata["description"],
-        )
-        for name, field in FIELDS.items()
-    ]
+    arguments = [DeclareLaunchArgument(name, **launch_argument(name)) for name in FIELDS]
     return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])
 
 
@@ -40,7 +33,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             package="dvg",
             executable=name,
             ros_arguments=spec.ros_arguments(values),
-            additional_env=graph_environment(),
+            additional_env=spec.environment(values),
             output="screen",
             sigterm_timeout=str(spec.patience_s),
             on_exit=_end_run if spec.ends_run else None,

@@ -24,7 +24,7 @@ class Quality:
     quick: bool = False  # one bounce, and the fast denoiser
 
 
-PRESETS = {"cycles": Quality(64), "cycles-quick": Quality(1, quick=True)}
+PRESETS = {"cycles": Quality(64), "cycles-quick": Quality(2, quick=True)}
 
 
 class Cycles:

@@ -22,6 +22,7 @@ STEREO_REACH = 4.0  # a camera that reports the sky as invalid reads surfaces, b
 STEREO_NOISE, LIDAR_NOISE_M = 0.04, 0.03
 HOLES, SPECKLE, DUST = 0.10, 0.002, 0.0001  # shares of the pixels or beams
 HOLE_PATCHES, SPECKLE_PATCHES = 6, 4  # in each frame
+_INVALID_SKIES = "extend", "unknown"
 
 
 class RangeSensor:
@@ -31,32 +32,40 @@ class RangeSensor:
         self._sensor, self._rng = sensor, rng
         self._mount = sensor.mount.pose(optical=isinstance(sensor, DepthSensor))
         if isinstance(sensor, DepthSensor):
-            self._camera, count = sensor.pinhole(), sensor.width * sensor.height
+            self._camera, self.shape = sensor.pinhole(), (sensor.height, sensor.width)
         else:
             self._aim_beams()
-            count = len(self._rays)
+        count = math.prod(self.shape)
         if rng:  # each frame takes its own stretch of these
             self._normal, self._uniform = rng.standard_normal(2 * count, np.float32), rng.random(2 * count, np.float32)
 
     def read(self, draw: Draw, body: Pose) -> Reading:
+        return self.reading(self.ranges(draw, body))
+
+    def ranges(self, draw: Draw, body: Pose) -> Array:
+        """The true metres of each pixel or beam, in rows of `shape`; +Inf where there is no return."""
         sensor, pose = self._sensor, body * self._mount
         if isinstance(sensor, DepthSensor):
-            invalid_sky = sensor.sky in ("extend", "unknown")
-            depth_m = draw(self._camera, pose, sensor.range_m * (STEREO_REACH if invalid_sky else 1))
-            if self._rng:
-                self._spoil(depth_m.reshape(-1), self._rng, 0.0, STEREO_NOISE / sensor.range_m, SPECKLE)
-                _add_patches(depth_m, self._rng, sensor.range_m)
-            return DepthImage(
-                np.where(depth_m == np.inf, np.float32(np.nan), depth_m) if invalid_sky else depth_m, self._camera
-            )
+            return draw(self._camera, pose, sensor.range_m * (STEREO_REACH if sensor.sky in _INVALID_SKIES else 1))
         faces = [draw(self._camera, Pose(pose.position, pose.rotation * face), sensor.range_m) for face in FACES]
-        ranges_m = np.concatenate(faces, axis=None).take(self._pixels) * self._stretch
+        return (np.concatenate(faces, axis=None).take(self._pixels) * self._stretch).reshape(self.shape)
+
+    def reading(self, ranges_m: Array) -> Reading:
+        """Changes the array that it is given."""
+        sensor, flat_m = self._sensor, ranges_m.reshape(-1)
+        if isinstance(sensor, DepthSensor):
+            if self._rng:
+                self._spoil(flat_m, self._rng, 0.0, STEREO_NOISE / sensor.range_m, SPECKLE)
+                _add_patches(ranges_m, self._rng, sensor.range_m)
+            if sensor.sky in _INVALID_SKIES:
+                ranges_m[ranges_m == np.inf] = np.nan
+            return DepthImage(ranges_m, self._camera)
         if self._rng:
-            self._spoil(ranges_m, self._rng, LIDAR_NOISE_M, 0.0, DUST)
+            self._spoil(flat_m, self._rng, LIDAR_NOISE_M, 0.0, DUST)
         if isinstance(sensor, CloudSensor):
-            return Cloud(_returns(ranges_m, self._rays, sensor.range_m))
-        ranges_m[ranges_m > sensor.range_m] = np.inf
-        return Scan(ranges_m, -math.pi, math.radians(SCAN_SPACING_DEG), MIN_RANGE_M, sensor.range_m)
+            return Cloud(_returns(flat_m, self._rays, sensor.range_m))
+        flat_m[flat_m > sensor.range_m] = np.inf
+        return Scan(flat_m, -math.pi, math.radians(SCAN_SPACING_DEG), MIN_RANGE_M, sensor.range_m)
 
     def _aim_beams(self) -> None:
         """Each beam reads the nearest pixel of one of four depth images."""
@@ -71,6 +80,7 @@ class RangeSensor:
             np.arange(-view_deg / 2, view_deg / 2, spacing_deg),
             np.arange(lowest_deg, highest_deg + 1e-9, spacing_deg),
         )
+        self.shape = len(grid[1]), len(grid[0])
         azimuths, elevations = (np.radians(angles).ravel() for angles in np.meshgrid(*grid))
         quarters = np.round(azimuths / (math.pi / 2))
         turns = azimuths - quarters * math.pi / 2

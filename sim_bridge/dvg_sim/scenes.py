@@ -28,7 +28,11 @@ def check_scene(name: str) -> str:
     from dvg_sim.scene_file import read_scene_file
 
     read_scene_file(name)
-    return str(Path(name).expanduser().absolute())
+    return whole_name(name)
+
+
+def whole_name(name: str) -> str:
+    return name if name in SCENES else str(Path(name).expanduser().absolute())
 
 
 def load_scene(name: str, seed: int) -> BakedScene:

@@ -11,7 +11,12 @@ setup(
     name="dvg",
     version="0.2.0",
     packages=find_packages(),
-    package_data={"dvg.config": ["*.yaml", "*.xml"], "dvg_model": ["policies/*/*.*"], "dvg_sim": ["shaders/*"]},
+    package_data={
+        "dvg.config": ["*.yaml", "*.xml"],
+        "dvg.report": ["pages/*"],
+        "dvg_model": ["policies/*/*.*", "references/*/*"],
+        "dvg_sim": ["shaders/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dvg"]),
         ("share/dvg", ["package.xml"]),

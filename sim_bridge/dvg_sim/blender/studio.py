@@ -16,7 +16,7 @@ from dvg_sim.look import Look, sky_colours
 
 GAMMA = 2.2
 SKY_ROWS = 1024
-SUN_STRENGTH = 2.2
+SUN_STRENGTH, SKY_STRENGTH = 2.7, 1.3
 
 
 def stage_baked(path: str, look: dict[str, Any]) -> str:
@@ -89,9 +89,9 @@ def _material(look: Look, texture: Array | None) -> Any:
     tint = _node(tree, "ObjectInfo").outputs["Color"]
     colour = _node(tree, "VectorMath", _node(tree, "Attribute", attribute_name="colours"), tint, operation="MULTIPLY")
     if texture is None:
-        ripples = _node(tree, "TexNoise", _node(tree, "NewGeometry"), None, 0.6)
+        ripples = _node(tree, "TexNoise", _node(tree, "NewGeometry"), None, 0.5, 0)
         surface = _node(tree, "BsdfPrincipled", _node(tree, "Gamma", colour, GAMMA), 0, 0.08, 1.33)
-        bump = _node(tree, "Bump", 0.12, 1)
+        bump = _node(tree, "Bump", 0.08, 1)
         tree.links.new(ripples.outputs[0], bump.inputs["Height"])
         tree.links.new(bump.outputs[0], surface.inputs["Normal"])
     else:
@@ -123,7 +123,13 @@ def _daylight(look: Look, sun: Array) -> None:
         _node(tree, "LightPath").outputs["Is Diffuse Ray"],
         _node(tree, "TexEnvironment", image=_image(panorama)),
     )
-    _node(tree, "OutputWorld", _node(tree, "Background", _node(tree, "MixRGB", diffuse, sky, (*look.skylight, 1)), 1))
+    _node(
+        tree,
+        "OutputWorld",
+        _node(
+            tree, "Background", _node(tree, "MixRGB", diffuse, sky, (*np.multiply(look.skylight, SKY_STRENGTH), 1)), 1
+        ),
+    )
 
     lamp = bpy.data.objects.new("sun", bpy.data.lights.new("sun", "SUN"))
     lamp.data.color, lamp.data.energy = np.divide(look.sunlight, max(look.sunlight)), SUN_STRENGTH * max(look.sunlight)

@@ -15,6 +15,7 @@ def main(descriptor: int) -> None:
 
     from dvg_geometry.errors import DvgError
 
+    bpy.utils.expose_bundled_modules()  # OpenImageIO
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
     with socket.socket(fileno=descriptor).makefile("rw", encoding="utf-8") as parent:
         print("{}", file=parent, flush=True)

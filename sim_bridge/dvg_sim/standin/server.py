@@ -16,7 +16,7 @@ from dvg_sim.standin.commander import Commander
 from dvg_sim.standin.payload import Camera, Gimbal
 from dvg_sim.standin.streams import Streams
 
-MAX_LATENESS_S = 0.01  # a stream that is further behind than this does not catch up
+MAX_LATENESS_S = 0.017  # a stream that is further behind than this does not catch up
 
 
 class Outbox(list[bytes]):
@@ -28,7 +28,9 @@ class Outbox(list[bytes]):
 
 
 class StandIn:
-    def __init__(self, commander: Commander, system_id: int = 1) -> None:
+    def __init__(self, commander: Commander, system_id: int = 1, in_lockstep: bool = False) -> None:
+        """In lockstep, it steps to the time in each SYSTEM_TIME that it is sent, and then sends that back."""
+        self.in_lockstep = in_lockstep
         self.commander, self.outbox, self.time_s = commander, Outbox(), 0.0
         self._link = mavlink.MAVLink(self.outbox, system_id, mavlink.MAV_COMP_ID_AUTOPILOT1)
         self._link.robust_parsing = True
@@ -60,9 +62,17 @@ class StandIn:
         self.time_s = self._streams.time_s = time_s
         self.gimbal.step(self.commander.vehicle.yaw_rad, time_s)
         for stream, (send, period_s) in self._schedule.items():
-            if time_s >= self._sent_s[stream] + period_s:
+            if time_s >= self._sent_s[stream] + period_s - 1e-5:
                 self._sent_s[stream] = max(self._sent_s[stream] + period_s, time_s - MAX_LATENESS_S)
                 send()
+
+    def keep_alive(self) -> None:
+        """MAVSDK counts heartbeats by the wall clock. Once the flight has begun, these come from a spare component."""
+        if self.time_s:
+            spare = mavlink.MAVLink(self.outbox, self._link.srcSystem, mavlink.MAV_COMP_ID_USER1)
+            spare.heartbeat_send(mavlink.MAV_TYPE_GENERIC, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0)
+        else:
+            self._streams.heartbeat()
 
     def receive(self, packets: bytes) -> None:
         for message in self._link.parse_buffer(packets) or ():
@@ -82,6 +92,9 @@ class StandIn:
                 self._acknowledge(message, self._command(message))
             case "PARAM_SET" | "PARAM_REQUEST_READ" if message.param_id in self.commander.parameters:
                 self._parameter(message.param_id, message.param_value if kind == "PARAM_SET" else None)
+            case "SYSTEM_TIME" if self.in_lockstep:
+                self.step(message.time_unix_usec / 1e6)
+                self._link.system_time_send(message.time_unix_usec, 0)
             case "TIMESYNC" if not message.tc1:
                 self._link.timesync_send(round(self.time_s * 1e9), message.ts1)
             case "PING" if not message.target_system:

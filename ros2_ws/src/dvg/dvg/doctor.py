@@ -33,7 +33,9 @@ def examine(settings: Settings) -> Iterator[Check]:
 
         yield from listen(settings, simulated)
     else:
-        yield Check("sensors", "simulated: the bridge draws them in flight")
+        yield Check(
+            "sensors", f"simulated: {'the bridge' if settings.sensors == 'sim' else 'dvg sim'} draws them in flight"
+        )
     try:
         yield from _model_checks(settings)
     except DvgError as error:

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from dvg.config import load_setup
 from dvg.flight.shot import choose_pace
 from dvg.flight.steering import top_speed_mps
+from dvg.graph import in_lockstep
 from dvg.link.address import check_address
 from dvg.settings import NO_POLICY, STAND_IN, Settings, parse_settings
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import nearest_existing
-from dvg_model.runtime.backbone import backbone_path
-from dvg_model.runtime.bundle import find_bundle, read_manifest
+from dvg_model.runtime.bundle import backbone_of, find_bundle, read_manifest
 from dvg_sim.quadrotor import Quadrotor
 from dvg_sim.scenes import baked_path, check_scene
 
@@ -27,12 +28,14 @@ def prepare(settings: Settings) -> None:
     extras = {"rclpy": "ros"} | ({} if settings.policy == NO_POLICY else {"onnxruntime": "cpu"})
     extras |= {"moderngl": "sim"} if drawn else {}
     extras |= {"pymavlink": "sim"} if settings.connection == STAND_IN else {}
-    for module, extra in extras.items():
-        if not importlib.util.find_spec(module):
-            raise DvgError(
-                f"{module} is missing; install dvg with its `{extra}` extra, or `demo` for all that it needs"
-            )
+    require_extras(extras)
     check_scene(settings.scene)
+    if settings.renderer != "live" and not in_lockstep(asdict(settings)):
+        raise DvgError(
+            "Cycles is too slow for real time; fly the stand-in in lockstep, or use `dvg take render` afterwards"
+        )
+    if settings.peer and settings.sensors != "remote":
+        raise DvgError("a peer is only for remote sensors; add --sensors remote")
     vehicle, envelope = load_setup(settings)
     manifest = None if settings.policy == NO_POLICY else read_manifest(find_bundle(settings.policy))
     check_address(settings.connection)
@@ -42,16 +45,24 @@ def prepare(settings: Settings) -> None:
     if manifest:
         pace_mps = choose_pace(settings.pace, manifest.description.scale(settings.style), vehicle)
         capped = ", the most that the policy, the vehicle and its limits allow" * (pace_mps < (settings.pace or 0))
-        pace, network = f"at {pace_mps:.1f} m/s{capped}", manifest.description.network
-        backbone_path(network.image_size, network.grid, manifest.precision)
+        pace = f"at {pace_mps:.1f} m/s{capped}"
+        backbone_of(find_bundle(settings.policy), manifest)
     if settings.connection == STAND_IN:
         Quadrotor(np.zeros(3), 0.0, 0.0)  # compiled now, or its first heartbeat would be overdue
     if drawn:
         baked_path(settings.scene, settings.seed)
-    place = f"{settings.scene} {settings.seed}" if drawn else "on real sensors"
+    place = f"{settings.scene} {settings.seed}" if drawn else f"on {settings.sensors} sensors"
     duration_s = min(settings.duration, envelope.bounds.duration_s) if envelope else settings.duration
     verb = "Shadowing" if settings.shadow else "Flying"
     print(f"{verb} {place} for {duration_s:g} s {pace}", flush=True)
+
+
+def require_extras(extras: dict[str, str]) -> None:
+    for module, extra in extras.items():
+        if not importlib.util.find_spec(module):
+            raise DvgError(
+                f"{module} is missing; install dvg with its `{extra}` extra, or `demo` for all that it needs"
+            )
 
 
 def _check_out(folder: Path) -> None:

@@ -3,6 +3,7 @@
 ROS launch imports this under the system's Python, which has none of dvg's dependencies.
 """
 
+import ipaddress
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -28,10 +29,11 @@ class Settings:
     peer: str | None = _setting(None, "The other machine's IP address, for remote sensors.")
     takeoff: bool = _setting(False, "On a simulator: set PX4's parameters, take off and start the shot.")
     shadow: bool = _setting(False, "The pilot flies, and the take shows what dvg would have done.")
-    vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, lidar-40m, or a YAML file.")
+    vehicle: str = _setting("stereo-20m", "stereo-20m, stereo-6m, lidar-40m, x500-depth, or a YAML file.")
     envelope: str | None = _setting(None, "A YAML file: where, how fast and for how long dvg may fly.")
     scene: str = _setting("valley", "A name such as valley, canyon or downtown; or a .blend, glTF or OBJ file.")
     renderer: Literal["live", "cycles-quick", "cycles"] = _setting("live", "live, cycles-quick or cycles.")
+    real_time: bool = _setting(False, "Keep to the wall clock, where the stand-in would fly in lockstep.")
     policy: str = _setting("starter", "starter, a bundle's folder, or none for a planner of your own.")
     style: Literal["fpv", "steady"] = _setting("fpv", "fpv or steady.")
     pace: float | None = _setting(None, "Speed in m/s; by default up to 4.5, as the vehicle allows.", ge=0.2, le=100)
@@ -43,6 +45,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.shadow and self.takeoff:
             raise DvgError("a shadow flight commands nothing, so it cannot take off; leave out --takeoff")
+        if self.peer is not None and not _is_address(self.peer):
+            raise DvgError(f"the peer {self.peer!r} is not one machine's IPv4 address; give one such as 192.168.1.20")
 
     @property
     def is_automatic(self) -> bool:
@@ -55,6 +59,22 @@ class Settings:
 
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
+
+
+def launch_argument(name: str) -> dict[str, str]:
+    default = FIELDS[name].default
+    return {
+        "default_value": "" if default is None else str(default),
+        "description": FIELDS[name].metadata["description"],
+    }
+
+
+def _is_address(text: str) -> bool:
+    try:
+        address = ipaddress.IPv4Address(text)
+    except ValueError:
+        return False
+    return not (address.is_multicast or address.is_unspecified or address.is_reserved)
 
 
 def parse_settings(values: Mapping[str, object]) -> Settings:

@@ -8,7 +8,7 @@ import sys
 import time
 from dataclasses import asdict
 
-from dvg.graph import EXPLAINED_EXIT, NODES, graph_environment, nodes_for
+from dvg.graph import EXPLAINED_EXIT, NODES, nodes_for
 from dvg.settings import Settings
 
 _PRCTL, _PR_SET_PDEATHSIG = ctypes.CDLL(None).prctl, 1
@@ -21,8 +21,8 @@ def run_graph(settings: Settings) -> int:
         signal.signal(number, lambda received, _frame: signals.append(received))
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
-        for name, spec in nodes_for(asdict(settings)).items():
-            children[name] = _start([f"dvg.nodes.{name}", "--ros-args", *spec.ros_arguments(asdict(settings))])
+        for name in nodes_for(asdict(settings)):
+            children[name] = _start(name, asdict(settings))
         status = _watch(children, signals)
     finally:
         _stop(children)
@@ -33,11 +33,11 @@ def end_with_parent() -> None:
     _PRCTL(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _start(arguments: list[str]) -> subprocess.Popen[bytes]:
+def _start(name: str, settings: dict[str, object]) -> subprocess.Popen[bytes]:
     """In a session of its own, out of reach of Ctrl-C, but told to go if this process is killed."""
     return subprocess.Popen(
-        [sys.executable, "-m", *arguments],
-        env=os.environ | graph_environment(),
+        [sys.executable, "-m", f"dvg.nodes.{name}", "--ros-args", *NODES[name].ros_arguments(settings)],
+        env=os.environ | NODES[name].environment(settings),
         stdin=subprocess.DEVNULL,
         start_new_session=True,
         preexec_fn=end_with_parent,

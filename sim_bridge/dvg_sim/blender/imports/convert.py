@@ -1,4 +1,4 @@
-"""Turns a user's scene into a baked one. Its finest meshes keep every triangle; only those seen from afar are coarser."""
+"""Turns a user's scene into a baked one. Its finest meshes keep every triangle; those seen from afar are coarser."""
 
 import math
 import os

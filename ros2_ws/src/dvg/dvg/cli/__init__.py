@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, take
+from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, sim, take
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(fly.fly)
+app.command()(sim.sim)
 app.command()(doctor.doctor)
 app.command()(calibrate.calibrate)
 app.command()(plan.plan)

@@ -20,7 +20,7 @@ def render(
     out: Annotated[Path | None, typer.Option(help="A new MP4 file; by default cycles.mp4 in the take.")] = None,
     size: Annotated[str | None, typer.Option(help="Such as 1920x1080; by default the take's own.")] = None,
     fps: Annotated[int | None, typer.Option(min=1, max=240, help="By default the take's own.")] = None,
-    samples: Annotated[int | None, typer.Option(min=1, max=65536, help="For each pixel: 64, or 1 if quick.")] = None,
+    samples: Annotated[int | None, typer.Option(min=1, max=65536, help="For each pixel: 64, or 2 if quick.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="One bounce of light, and a fast denoiser.")] = False,
     scene: Annotated[str | None, typer.Option(help="In place of the take's own, as when its file has moved.")] = None,
 ) -> None:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import mavsdk
@@ -13,6 +14,7 @@ import mavsdk
 from dvg.flight.feed_forward import FeedForward
 from dvg.link.port import MavsdkPort
 from dvg.link.px4 import Px4Link
+from dvg.link.stepped_port import SteppedPort
 from dvg.link.wire import COMPANION
 from dvg.settings import STAND_IN, Settings
 from dvg_geometry.errors import DvgError
@@ -29,22 +31,26 @@ OVERRIDE_PARAMETERS = {"COM_RC_OVERRIDE": 3, "MAN_OVERRIDE_SPD": 1.0}  # PX4 has
 
 
 @contextlib.contextmanager
-def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Px4Link]:
+def open_link(
+    settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool] = lambda: False, lockstep: bool = False
+) -> Iterator[Px4Link]:
     """Only a proven simulator has its parameters written, and only for `takeoff`."""
+    now_s: Callable[[], float] = time.monotonic
+    pause: Callable[[], None] = partial(time.sleep, 0.02)
 
     def wait(condition: Callable[[], Any], timeout_s: float) -> Any:
-        deadline_s = time.monotonic() + timeout_s
-        while not (result := condition()) and time.monotonic() < deadline_s:
+        deadline_s = now_s() + timeout_s
+        while not (result := condition()) and now_s() < deadline_s:
             if cancelled():
                 sys.exit(0)
-            time.sleep(0.02)
+            pause()
         return result
 
     def read_parameters() -> None:
-        asked_s = time.monotonic()
+        asked_s = now_s()
 
         def is_read() -> bool:
-            if not (fresh := link.poll(time.monotonic()).parameters_s >= asked_s):
+            if not (fresh := link.poll(now_s()).parameters_s >= asked_s):
                 port.read_parameters()
             return fresh
 
@@ -54,15 +60,15 @@ def open_link(settings: Settings, vehicle: Vehicle, cancelled: Callable[[], bool
         mavsdk.log_subscribe(lambda *_: True)  # its notes on every step would bury dvg's own
         resources.callback(mavsdk.log_unsubscribe)
         if settings.connection == STAND_IN:
-            url, system_id = _start_stand_in(resources, vehicle, 0.0 if settings.takeoff else TAKEOFF_HEIGHT_M), 1
+            url, system_id = _start_stand_in(resources, vehicle, TAKEOFF_HEIGHT_M * (not settings.takeoff), lockstep), 1
         else:
             url, system_id = settings.connection, settings.system_id or 0
-        port = resources.enter_context(contextlib.closing(MavsdkPort(_find(resources, url, system_id, wait))))
+        port = (SteppedPort if lockstep else MavsdkPort)(_find(resources, url, system_id, wait))
+        resources.callback(port.close)
+        now_s, pause = port.now_s, port.pause
         link = Px4Link(port, vehicle, settings.shadow)
-        link.request_streams(time.monotonic())
-        link.simulated = wait(
-            lambda: link.poll(time.monotonic()) and link.telemetry.proves_simulation(time.monotonic()), PROOF_WAIT_S
-        )
+        link.request_streams(now_s())
+        link.simulated = wait(lambda: link.poll(now_s()) and link.telemetry.proves_simulation(now_s()), PROOF_WAIT_S)
         if not link.telemetry.is_px4:
             raise DvgError(f"the autopilot on {url} is not PX4, and dvg flies no other")
         read_parameters()
@@ -119,9 +125,10 @@ def _listed(autopilots: dict[int, Any]) -> str:
     return f"system id{'s' * (len(autopilots) > 1)} {', '.join(map(str, sorted(autopilots)))}"
 
 
-def _start_stand_in(resources: contextlib.ExitStack, vehicle: Vehicle, height_m: float) -> str:
+def _start_stand_in(resources: contextlib.ExitStack, vehicle: Vehicle, height_m: float, lockstep: bool) -> str:
     """On a free port, so that a default run never meets another autopilot. It ends when this process does."""
     port = free_port()
     command = [sys.executable, "-m", "dvg_sim.standin", str(port), str(vehicle.drag_per_s), str(height_m)]
+    command += ["lockstep"] * lockstep
     resources.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
     return f"udpin://127.0.0.1:{port}"

@@ -34,13 +34,23 @@ class MavsdkPort:
         # PX4 ignores a parameter that it lacks, which takes 3 s to find out. The name that answers is tried first.
         self._override_names: list[tuple[str, type]] = [("COM_RC_OVERRIDE", int), ("MAN_OVERRIDE_SPD", float)]
         for name in HEARD:
-            self._direct.subscribe_message(name, lambda message, _: self._queue.append((time.monotonic(), message)))
+            self._direct.subscribe_message(name, lambda message, _: self._queue.append((self.now_s(), message)))
 
     def close(self) -> None:
         self._reader.shutdown()
 
+    def now_s(self) -> float:
+        return time.monotonic()
+
+    def pause(self) -> None:
+        """Let a moment pass."""
+        time.sleep(0.02)
+
     def received(self) -> list[tuple[float, Message]]:
-        queued = (self._queue.popleft() for _ in range(len(self._queue)))
+        return self._decoded(len(self._queue))
+
+    def _decoded(self, count: int) -> list[tuple[float, Message]]:
+        queued = (self._queue.popleft() for _ in range(count))
         return [
             (arrived_s, Message(message.message_name, json.loads(message.fields_json), message.component_id))
             for arrived_s, message in queued
@@ -55,7 +65,7 @@ class MavsdkPort:
         packet = MavlinkMessage(name, 0, 0, 0, 0, text)
         # A dead link shows in its telemetry, which ends the shot.
         with contextlib.suppress(MavlinkDirectError):
-            if time.monotonic() < deadline_s:
+            if self.now_s() < deadline_s:
                 self._direct.send_message(packet)
 
     def read_parameters(self) -> None:
@@ -77,7 +87,7 @@ class MavsdkPort:
             raise DvgError(f"PX4 did not accept {name}={value} ({error.result.name}); use PX4 1.17") from error
 
     def _read_all(self) -> None:
-        began_s = time.monotonic()
+        began_s = self.now_s()
         found = {name: self.read(name, kind) for name, kind in (("COM_OF_LOSS_T", float), ("COM_OBL_RC_ACT", int))}
         for name, kind in self._override_names:
             found[name] = self.read(name, kind)

@@ -54,6 +54,10 @@ class Port(Protocol):
     system_id: int
     parameters: tuple[float, Mapping[str, float]]  # when the last whole reading began, and what it found
 
+    def now_s(self) -> float: ...
+
+    def pause(self) -> None: ...
+
     def received(self) -> list[tuple[float, Message]]:
         """What has come since the last call, each with its time of arrival."""
 
@@ -69,14 +73,14 @@ class Px4Link:
         self.feed_forward = FeedForward(vehicle.drag_per_s)
         self.telemetry = Telemetry(vehicle.start_channel)
         self.gimbal, self.camera = Gimbal(vehicle, port.system_id, port.send), Camera(port.send)
-        self._port, self._shadow = port, shadow
+        self.port, self._shadow = port, shadow
         self._synced_s = self._requested_s = -math.inf
         self._texts = 0
 
     def poll(self, now_s: float) -> VehicleStatus:
         """Take in all that has come, so that no decision rests on an old sample."""
         telemetry = self.telemetry
-        for arrived_s, message in self._port.received():
+        for arrived_s, message in self.port.received():
             if message.name == "GIMBAL_DEVICE_ATTITUDE_STATUS":
                 self._take_gimbal(arrived_s, message)
             elif message.name == "GIMBAL_MANAGER_STATUS":
@@ -89,20 +93,20 @@ class Px4Link:
             self.gimbal.stand_in(telemetry.truth.time_s, telemetry.estimate)
         status = telemetry.status(now_s, self.simulated)
         self._keep_up(now_s, status)
-        read_s, parameters = self._port.parameters
+        read_s, parameters = self.port.parameters
         return replace(status, gimbal_alive=self.gimbal.is_alive(now_s), parameters=parameters, parameters_s=read_s)
 
     def carry_out(self, output: Output, now_s: float) -> tuple[Notice, ...]:
         """Returns all that the pilot was told. What a stall has made late by the time it would go is dropped."""
         deadline_s = now_s + MAX_STALL_S
         if output.setpoint:
-            self._port.send(self._target(output.setpoint, output.setpoint_s, output.blind), deadline_s)
+            self.port.send(self._target(output.setpoint, output.setpoint_s, output.blind), deadline_s)
         if output.order is Order.READ_PARAMETERS:
-            self._port.read_parameters()
+            self.port.read_parameters()
         elif output.order is Order.ARM:
-            self._port.send(command(_ARM, 1), deadline_s)
+            self.port.send(command(_ARM, 1), deadline_s)
         elif output.order:
-            self._port.send(command(_SET_MODE, 1, output.order.value.main, output.order.value.sub), deadline_s)
+            self.port.send(command(_SET_MODE, 1, output.order.value.main, output.order.value.sub), deadline_s)
 
         if not output.filming:
             self.gimbal.release()
@@ -121,27 +125,27 @@ class Px4Link:
         self._texts = self._texts % 65535 + 1
         for chunk, start in enumerate(range(0, len(text) + 1, _TEXT_BYTES)):
             fields = {"severity": int(notice.severity), "text": text[start : start + _TEXT_BYTES], "chunk_seq": chunk}
-            self._port.send(Message("STATUSTEXT", fields | {"id": self._texts * (len(text) >= _TEXT_BYTES)}, 0))
+            self.port.send(Message("STATUSTEXT", fields | {"id": self._texts * (len(text) >= _TEXT_BYTES)}, 0))
 
     def request_streams(self, now_s: float) -> None:
         self._requested_s = now_s
         for message_id, rate_hz in STREAMS.values():
-            self._port.send(stream_request(message_id, rate_hz))
+            self.port.send(stream_request(message_id, rate_hz))
 
     def _keep_up(self, now_s: float, status: VehicleStatus) -> None:
         if now_s - self._synced_s >= ECHO_PERIOD_S:
             self._synced_s = now_s
             # PING is deprecated. But PX4 1.17 answers TIMESYNC to a random address, so MAVSDK drops most answers.
-            self._port.send(Message("TIMESYNC", {"tc1": 0, "ts1": round(now_s * 1e9)}))
-            self._port.send(Message("PING", {"time_usec": round(now_s * 1e6), "seq": PING_SEQUENCE}, 0))
+            self.port.send(Message("TIMESYNC", {"tc1": 0, "ts1": round(now_s * 1e9)}))
+            self.port.send(Message("PING", {"time_usec": round(now_s * 1e6), "seq": PING_SEQUENCE}, 0))
         # On the ground PX4 may restart, which forgets the rates, and its parameters may be put right.
         if not (status.armed and status.link_alive) and now_s - self._requested_s > REQUEST_AGAIN_S:
             self.request_streams(now_s)
-            self._port.read_parameters()
+            self.port.read_parameters()
 
     def _take_gimbal(self, arrived_s: float, message: Message) -> None:
         if self.gimbal.component is None and message.component != AUTOPILOT:
-            self._port.send(stream_request(*STREAMS[message.name], message.component))
+            self.port.send(stream_request(*STREAMS[message.name], message.component))
         self.gimbal.take_attitude(arrived_s, message, self.telemetry.estimate, self.telemetry.clock)
 
     def _target(self, setpoint: Setpoint, time_s: float, blind: bool) -> Message:

@@ -10,6 +10,7 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.pose import rotation_from_wxyz
 
 AUTOPILOT, COMPANION = 1, 195  # component ids
+TICK_HZ = 60  # of the stand-in, in lockstep
 RETRY_S, MAX_TRIES = 0.5, 5
 
 Fields = dict[str, Any]

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -20,6 +19,7 @@ from dvg.graph import NODES
 from dvg.link.connect import TAKEOFF_HEIGHT_M, open_link
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node, say
+from dvg.nodes.lockstep import Leader
 from dvg.nodes.sensors import publishers_check
 from dvg.settings import NO_POLICY
 from dvg_geometry.errors import DvgError
@@ -35,13 +35,17 @@ class AutopilotNode(FlightNode):
         settings = self.settings
         limit_s = self.envelope.bounds.duration_s if self.envelope else math.inf
         rules = Rules(settings.duration, limit_s, settings.shot_count, settings.is_automatic, settings.shadow)
-        self._autopilot = Autopilot(self.vehicle, rules, time.monotonic(), settings.policy != NO_POLICY)
+        self._autopilot = Autopilot(self.vehicle, rules, self.now_s(), settings.policy != NO_POLICY)
         with contextlib.ExitStack() as resources:
-            self._link = resources.enter_context(open_link(settings, self.vehicle, lambda: bool(signals)))
+            self._link = resources.enter_context(
+                open_link(settings, self.vehicle, lambda: bool(signals), bool(self.lockstep))
+            )
             if (admission := admission_check(settings, self.vehicle, self._link.simulated)).refuses:
                 self._link.tell(Notice(f"refused: {admission.fix}", Severity.WARNING))
                 raise DvgError(str(admission))
             self._resources = resources.pop_all()
+        if isinstance(self.lockstep, Leader):
+            self.lockstep.vehicle = self._link.port
         if settings.takeoff:
             say(f"Taking off to {TAKEOFF_HEIGHT_M:g} m")
         self._stated_s = self._odometry_s = self._target_s = self._truth_s = -math.inf
@@ -52,7 +56,7 @@ class AutopilotNode(FlightNode):
         self._states, self._odometry = self.publisher(topics.STATE), self.publisher(topics.ODOMETRY)
         self._camera, self._targets = self.publisher(topics.CAMERA_POSE), self.publisher(topics.ATTITUDE_TARGET)
         self.subscribe(topics.SETPOINT, self._on_setpoint)
-        self.follow_reports(lambda role, report: self._autopilot.take_report(time.monotonic(), role, report))
+        self.follow_reports(lambda role, report: self._autopilot.take_report(self.now_s(), role, report))
         for request in (Request.START, Request.PAUSE, Request.STOP):
             # In a group of its own, so that a start that waits for its checks holds nothing up.
             group = ReentrantCallbackGroup()
@@ -60,8 +64,8 @@ class AutopilotNode(FlightNode):
         if self._link.simulated:
             self._truth = self.publisher(topics.SIM_VEHICLE)
         else:
-            self.create_timer(CENSUS_PERIOD_S, lambda: self._autopilot.take_publishers(publishers_check(self)))
-        self.create_timer(1 / RATE_HZ, self._step)
+            self.every(CENSUS_PERIOD_S, lambda: self._autopilot.take_publishers(publishers_check(self)))
+        self.every(1 / RATE_HZ, self._step)
 
     def on_signal(self) -> None:
         """A signal that only follows the flight's own end must not hide why it ended."""
@@ -84,12 +88,12 @@ class AutopilotNode(FlightNode):
         return answer
 
     def _on_setpoint(self, message: Any) -> None:
-        self._autopilot.take_setpoint(time.monotonic(), self.time_of(message), messages.decode_setpoint(message))
+        self._autopilot.take_setpoint(self.now_s(), self.time_of(message), messages.decode_setpoint(message))
         self._step()
 
     def _step(self, request: Request | None = None) -> str | None:
-        status = self._link.poll(time.monotonic())
-        now_s = time.monotonic()
+        status = self._link.poll(self.now_s())
+        now_s = self.now_s()
         self._autopilot.take_clock(now_s, self.ros_minus_monotonic_s())
         output = self._autopilot.step(now_s, status, request)
         for notice in self._link.carry_out(output, now_s):

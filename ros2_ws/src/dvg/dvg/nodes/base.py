@@ -8,11 +8,10 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import rclpy
-from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
@@ -23,16 +22,18 @@ from std_msgs.msg import Header
 from dvg.config import load_setup
 from dvg.flight.report import Report
 from dvg.flight.state import FlightState, Phase
-from dvg.graph import EXPLAINED_EXIT, NODES, ros_environment
+from dvg.graph import EXPLAINED_EXIT, NODES, nodes_for, ros_environment
 from dvg.nodes import messages, topics
+from dvg.nodes.lockstep import Follower, Leader, Lockstep
 from dvg.settings import Settings, parse_settings
 from dvg_geometry.errors import DvgError
 
 REPORT_PERIOD_S = 0.25
+LOCKSTEP_LINGER_S = 0.25  # for all alike, since the first to go ends the others
 
 
 class FlightNode(Node):
-    """Inside a node every time is `time.monotonic()`, so that no deadline depends on the system clock."""
+    """Inside a node every time is `now_s()`, which is monotonic, so that no deadline depends on the system clock."""
 
     linger_s = 0.0  # how long the node stays on after the flight has finished
 
@@ -46,12 +47,24 @@ class FlightNode(Node):
         self.settings = settings or parse_settings(
             {name: self.declare_parameter(name, None, fixed).value for name in NODES[role].parameters}
         )
+        self.lockstep: Lockstep | None = None
+        if self.declare_parameter("lockstep", False, fixed).value is True:
+            others = {name: spec.ends_run for name, spec in nodes_for(asdict(Settings())).items() if name != role}
+            self.lockstep = Leader(self, signals, others, say) if role == "autopilot" else Follower(self, signals)
         self.vehicle, self.envelope = load_setup(self.settings)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._status, self._reported_s = Report(False, ""), 0.0
         self._finished_s = math.inf
 
+    def now_s(self) -> float:
+        return self.lockstep.now_s if self.lockstep else time.monotonic()
+
+    def every(self, period_s: float, callback: Callable[[], object]) -> None:
+        (self.lockstep.every if self.lockstep else self.create_timer)(period_s, callback)
+
     def publisher(self, topic: topics.Topic) -> Any:
+        if self.lockstep:
+            return self.lockstep.publisher(topic)
         return self.create_publisher(topic.kind, topic.name, topic.qos(publishing=True))
 
     def subscribe(self, topic: topics.Topic, callback: Callable[[Any], object], depth: int | None = None) -> None:
@@ -61,8 +74,11 @@ class FlightNode(Node):
             except ValueError as error:
                 self.get_logger().warning(f"dropped a message on {topic.name}: {error}", throttle_duration_sec=5)
 
-        qos = replace(topic, depth=depth or topic.depth).qos(publishing=False)
-        self.create_subscription(topic.kind, topic.name, receive, qos)
+        if self.lockstep:
+            self.lockstep.subscribe(topic, receive)
+        else:
+            qos = replace(topic, depth=depth or topic.depth).qos(publishing=False)
+            self.create_subscription(topic.kind, topic.name, receive, qos)
 
     def follow_state(self) -> None:
         """Keep `state` current, and leave when the autopilot has finished."""
@@ -71,8 +87,8 @@ class FlightNode(Node):
     def on_state(self, state: FlightState) -> None:
         self.state = state
         if state.phase is Phase.FINISHED:
-            self._finished_s = min(self._finished_s, time.monotonic())
-        if time.monotonic() >= self._finished_s + self.linger_s:
+            self._finished_s = min(self._finished_s, self.now_s())
+        if self.now_s() >= self._finished_s + (LOCKSTEP_LINGER_S if self.lockstep else self.linger_s):
             self.exit_status = 0
 
     def on_signal(self) -> None:
@@ -83,18 +99,17 @@ class FlightNode(Node):
         """Release what the node holds, however it ends."""
 
     def header(self, time_s: float, frame: str = messages.ODOM) -> Header:
-        seconds, nanoseconds = divmod(round((time_s + self.ros_minus_monotonic_s()) * 1e9), 10**9)
-        return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
+        return Header(stamp=messages.stamp(time_s + self.ros_minus_monotonic_s()), frame_id=frame)
 
     def time_of(self, message: Any) -> float:
-        return message.header.stamp.sec + message.header.stamp.nanosec / 1e9 - self.ros_minus_monotonic_s()
+        return messages.seconds(message.header.stamp) - self.ros_minus_monotonic_s()
 
     def status_name(self, role: str) -> str:
         return f"{self.get_namespace().rstrip('/')}/{role}"
 
     def report(self, report: Report, facts: Mapping[str, str] | None = None) -> None:
         """On /diagnostics: at once if it is news, and otherwise a few times a second."""
-        now_s = time.monotonic()
+        now_s = self.now_s()
         news = (report.ready, report.message) != (self._status.ready, self._status.message)
         if news or now_s - self._reported_s > REPORT_PERIOD_S:
             self._status, self._reported_s = report, now_s
@@ -118,10 +133,11 @@ class FlightNode(Node):
 
     def ros_minus_monotonic_s(self) -> float:
         """Read again if the process was descheduled between the two clocks."""
-        while True:
+        while not self.lockstep:
             before_s, ros_ns = time.monotonic(), self.get_clock().now().nanoseconds
             if time.monotonic() - before_s < 5e-4:
                 return ros_ns / 1e9 - before_s
+        return 0.0
 
 
 def say(text: str) -> None:
@@ -153,7 +169,10 @@ def run_node(make: Callable[[list[int]], FlightNode]) -> None:
                 executor.add_node(node)
                 gc.freeze()  # a full collection of all that was imported would stall the node for a tenth of a second
                 while node.exit_status is None:
-                    executor.spin_once(timeout_sec=0.05)
+                    if node.lockstep:
+                        node.lockstep.spin_once(executor)
+                    else:
+                        executor.spin_once(timeout_sec=0.05)
                     if signals and node.exit_status is None:
                         node.on_signal()
             finally:

@@ -1,6 +1,5 @@
 """The guard node: desired velocity in, safe setpoint out."""
 
-import time
 from typing import Any
 
 from dvg.flight.guard import RATE_HZ, Command, Guard, warm_up
@@ -22,20 +21,20 @@ class GuardNode(FlightNode):
         self.subscribe(topics.DESIRED_VELOCITY, self._on_command)
         self.follow_state()
         self._skies = {f"sky.{sensor.topic}": sensor.sky or "clear" for sensor in self.vehicle.volume_sensors}
-        self.create_timer(1 / RATE_HZ, self._decide)
+        self.every(1 / RATE_HZ, self._decide)
 
     def on_state(self, state: FlightState) -> None:
         super().on_state(state)
-        self._guard.take_state(time.monotonic(), state)
+        self._guard.take_state(self.now_s(), state)
 
     def _on_odometry(self, message: Any) -> None:
-        self._guard.take_odometry(time.monotonic(), self.time_of(message), *messages.decode_odometry(message))
+        self._guard.take_odometry(self.now_s(), self.time_of(message), *messages.decode_odometry(message))
 
     def _on_command(self, message: Any) -> None:
-        self._guard.take_command(time.monotonic(), self.time_of(message), messages.decode_command(message))
+        self._guard.take_command(self.now_s(), self.time_of(message), messages.decode_command(message))
 
     def _decide(self) -> None:
-        now_s = time.monotonic()
+        now_s = self.now_s()
         verdict = self._guard.decide(now_s)
         if verdict:
             header = self.header(now_s)

@@ -4,12 +4,13 @@ import array
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Odometry
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
 from dvg.flight.guard import Command, Verdict
@@ -29,6 +30,15 @@ _PIXELS = {
     "32FC1": ("f4", 1),
     "16UC1": ("u2", 1),
 }
+
+
+def stamp(time_s: float) -> Time:
+    whole, nanoseconds = divmod(round(time_s * 1e9), 10**9)
+    return Time(sec=whole, nanosec=nanoseconds)
+
+
+def seconds(time: Time) -> float:
+    return float(time.sec + time.nanosec / 1e9)
 
 
 def _fill(field: Any, values: Any, names: str = "xyz") -> None:
@@ -68,6 +78,19 @@ def encode_pose(header: Header, pose: Pose) -> geometry.PoseStamped:
 
 def decode_pose(message: geometry.PoseStamped) -> Pose:
     return _read_pose(message.pose.position, message.pose.orientation)
+
+
+def decode_poses(message: geometry.PoseArray) -> list[Pose]:
+    return [_read_pose(pose.position, pose.orientation) for pose in message.poses]
+
+
+def encode_scene(scene: str, seed: int) -> String:
+    return String(data=f"{seed} {scene}")
+
+
+def decode_scene(message: String) -> tuple[str, int]:
+    seed, scene = message.data.split(" ", 1)
+    return scene, int(seed)
 
 
 def encode_attitude(header: Header, attitude: Rotation) -> geometry.QuaternionStamped:

@@ -2,8 +2,8 @@
 
 import contextlib
 import math
-import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from dvg.flight.state import EndReason, FlightState, Phase
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node, say
 from dvg.takes.writer import TakeWriter, require_space
+from dvg_sim.scenes import whole_name
 
 TAIL_S = 0.15  # of pictures after the shot's end
 MAX_LAG_S = 0.5  # how long they, and the cause of a failsafe, are waited for
@@ -28,7 +29,12 @@ class RecorderNode(FlightNode):
         self._of_shot = FlightState()  # the last state of the take's own shot
         self._began_s, self._ended_s, self._shown_s = 0.0, math.inf, 0
         self._trouble, self._epoch = "", 0
-        simulated = self.settings.sensors == "sim"
+        if self.settings.sensors == "sim":
+            self.settings = replace(self.settings, scene=whole_name(self.settings.scene))
+        elif self.settings.sensors == "remote":
+            self.subscribe(topics.SCENE, self._on_scene)
+        self.subscribe(topics.CAMERA_INFO, self._on_lens)
+        simulated = self.settings.sensors != "real"
         self._record(topics.TRUE_POSE if simulated else topics.CAMERA_POSE, self._add_pose)
         self._record(topics.IMAGE, lambda take, time_s, image: take.add_image(time_s, messages.decode_rgb(image)))
         self._record(
@@ -45,13 +51,13 @@ class RecorderNode(FlightNode):
             self.subscribe(topics.CLEARANCE, self._on_clearance)
         self.follow_reports(self._on_report)
         self.follow_state()
-        self.create_timer(0.1, self._attend)
+        self.every(0.1, self._attend)
 
     def on_state(self, state: FlightState) -> None:
         super().on_state(state)
         if state.phase.in_shot and state.shot != self._of_shot.shot:
             self.close()
-            self._began_s, self._ended_s, self._shown_s, self._trouble = time.monotonic(), math.inf, 0, ""
+            self._began_s, self._ended_s, self._shown_s, self._trouble = self.now_s(), math.inf, 0, ""
             self._of_shot, self._epoch = state, state.epoch
             with self._writing():
                 self._take = TakeWriter(self.settings, self.vehicle.camera.fps, state.shot)
@@ -59,7 +65,7 @@ class RecorderNode(FlightNode):
         elif state.end_reason is not EndReason.NONE:
             self._of_shot = state
         if not state.phase.in_shot:
-            self._ended_s = min(self._ended_s, time.monotonic())
+            self._ended_s = min(self._ended_s, self.now_s())
 
     def close(self) -> None:
         ending = self._of_shot
@@ -85,7 +91,7 @@ class RecorderNode(FlightNode):
 
     def _on_message(self, add: Callable[[TakeWriter, float, Any], None], message: Any) -> None:
         # A stamp from the future would stretch the take to reach it.
-        until_s = min(time.monotonic() + MAX_STAMP_LEAD_S, self._ended_s + TAIL_S)
+        until_s = min(self.now_s() + MAX_STAMP_LEAD_S, self._ended_s + TAIL_S)
         in_time = self._began_s <= (time_s := self.time_of(message)) <= until_s
         if self._take and in_time and self.state.epoch == self._epoch:  # a take is all in one frame
             with self._writing():
@@ -98,6 +104,15 @@ class RecorderNode(FlightNode):
             take.summarise()
             say(f"  {_progress(take)}")
 
+    def _on_scene(self, message: Any) -> None:
+        scene, seed = messages.decode_scene(message)
+        self.settings = replace(self.settings, scene=scene, seed=seed)
+
+    def _on_lens(self, message: Any) -> None:
+        if self._take and self._take.lens is None:
+            with contextlib.suppress(ValueError):  # an uncalibrated camera
+                self._take.lens = messages.decode_camera(message)
+
     def _on_clearance(self, message: Any) -> None:
         if self._take:
             self._take.add_clearance(message.data)
@@ -107,7 +122,7 @@ class RecorderNode(FlightNode):
             self._take.add_reason(Reason(report.message) if self.state.phase in _DIRECTED else Reason.NONE)
 
     def _attend(self) -> None:
-        if time.monotonic() > self._ended_s + MAX_LAG_S:
+        if self.now_s() > self._ended_s + MAX_LAG_S:
             self.close()
         if self._take or not self.state.phase.in_shot:
             self._trouble = ""

@@ -1,6 +1,5 @@
 """The sensors' topics: their calibration, and who publishes them."""
 
-import time
 from typing import Any
 
 from dvg.flight.guard import Guard
@@ -56,7 +55,7 @@ def follow_sensors(node: FlightNode, guard: Guard) -> list[Calibration]:
 
         def receive(message: Any) -> None:
             if reading := decode(message):
-                guard.take_reading(time.monotonic(), node.time_of(message), reading, index)
+                guard.take_reading(node.now_s(), node.time_of(message), reading, index)
 
         node.subscribe(readings, receive)
         return calibration

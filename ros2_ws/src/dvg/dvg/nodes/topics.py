@@ -1,14 +1,15 @@
 """Every stream between the nodes: its name, its type and its quality of service."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, QuaternionStamped, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, QuaternionStamped, TwistStamped
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
-from std_msgs.msg import Float32
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2
+from std_msgs.msg import Float32, String
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from dvg_geometry.sensors import AnySensor, CloudSensor, DepthSensor
@@ -22,11 +23,19 @@ class Topic:
     kind: Any
     depth: int = 1
     latched: bool = False
+    reliable: bool = False  # at both ends, for a link that loses packets
+    shared: bool = False  # by several publishers
+
+    def lossless(self) -> QoSProfile:
+        """For lockstep, where a subscriber that is found late must miss nothing."""
+        return replace(self, depth=6 if self.kind in (Image, PointCloud2) else 64, latched=True).qos(publishing=True)
 
     def qos(self, publishing: bool) -> QoSProfile:
         return QoSProfile(
             depth=self.depth,
-            reliability=ReliabilityPolicy.RELIABLE if publishing or self.latched else ReliabilityPolicy.BEST_EFFORT,
+            reliability=ReliabilityPolicy.RELIABLE
+            if publishing or self.latched or self.reliable
+            else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE,
         )
 
@@ -42,6 +51,10 @@ def sensor_topics(sensor: AnySensor) -> tuple[Topic, ...]:
     return (Topic(sensor.topic, PointCloud2 if isinstance(sensor, CloudSensor) else LaserScan),)
 
 
+def remote_ranges(sensor: int) -> Topic:
+    return Topic(f"remote/ranges_{sensor}/compressed", CompressedImage, depth=4, reliable=True)
+
+
 IMAGE, CAMERA_INFO = image_topics("camera")  # at the vehicle file's rate, as are depth and the simulator's outputs
 ODOMETRY = Topic("dvg/odometry", Odometry, depth=5)  # 30 Hz
 ATTITUDE_TARGET = Topic("dvg/attitude_target", QuaternionStamped, depth=5)  # 30 Hz
@@ -51,7 +64,18 @@ SETPOINT = Topic("dvg/setpoint", MultiDOFJointTrajectory)  # 30 Hz
 SAFE_VELOCITY = Topic("dvg/safe_velocity", TwistStamped)  # 30 Hz
 PLAN = Topic("dvg/plan", Path)  # with each chunk
 STATE = Topic("dvg/state", DiagnosticStatus, latched=True)  # 10 Hz, and on each change
-DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, depth=20)  # 4 Hz from each node, and on each change
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, depth=20, shared=True)  # 4 Hz from each node, and on each change
 SIM_VEHICLE = Topic("sim/vehicle", Odometry, depth=20)  # 50 Hz
 TRUE_POSE = Topic("sim/true_pose", PoseStamped, depth=20)
 CLEARANCE = Topic("sim/clearance", Float32, depth=20)
+SCENE = Topic("sim/scene", String, latched=True)  # a remote scene's name and seed
+
+# In lockstep, at 60 Hz.
+CLOCK, TICK, TICK_DONE = Topic("/clock", Clock), Topic("dvg/tick", String), Topic("dvg/tick_done", String)
+
+# Between the relay and `dvg sim`. A view that is lost or late is passed over for the next.
+REMOTE_VEHICLE, REMOTE_SCENE = (Topic(f"remote/{name}", String, latched=True) for name in ("vehicle", "scene"))
+REMOTE_VIEW = Topic("remote/view", PoseArray)  # the body, then the camera
+REMOTE_POSE = Topic("remote/true_pose", PoseStamped, depth=20, reliable=True)
+REMOTE_CLEARANCE = Topic("remote/clearance", Float32, depth=20, reliable=True)
+REMOTE_PICTURE = Topic("remote/camera/compressed", CompressedImage, depth=4, reliable=True)
