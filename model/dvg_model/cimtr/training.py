@@ -3,10 +3,8 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +13,7 @@ from dvg_data.dataset import Clip, Dataset
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import cache_dir, require_unused, sha256_of, written_whole
+from dvg_geometry.progress import Track
 from dvg_model.cimtr import metrics, reference
 from dvg_model.cimtr.network import CImTr
 from dvg_model.cimtr.views import views_of
@@ -25,8 +24,6 @@ from dvg_model.runtime.quantise import quantise
 
 HELD_OUT_SHARE, MIN_SOURCES = 0.15, 4
 BATCH = 48
-
-Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
 def make_reference(dataset: Dataset, out: Path, steps: int, views: int, seed: int, track: Track) -> reference.Manifest:

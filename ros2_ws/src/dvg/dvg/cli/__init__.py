@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, sim, take
+from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, report, sim, take
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(doctor.doctor)
 app.command()(calibrate.calibrate)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
+app.command()(report.report)
+app.command()(report.vote)
 app.add_typer(data.app, name="data")
 app.add_typer(take.app, name="take")
 app.add_typer(model.app, name="model")

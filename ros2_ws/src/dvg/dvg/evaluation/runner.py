@@ -2,12 +2,8 @@
 
 import hashlib
 import json
-import multiprocessing
-import os
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +14,13 @@ import dvg_sim
 from dvg.config import SHIPPED, load_vehicle
 from dvg.evaluation import agents, guard_suite, paper_suite, protocol, suite
 from dvg.evaluation.measures import interval
+from dvg.evaluation.pool import in_parallel
 from dvg.evaluation.trial import Trial
-from dvg.graph import graph_environment
-from dvg.supervisor import end_with_parent
-from dvg_geometry.errors import DvgError
 from dvg_geometry.files import require_unused
 from dvg_model.cimtr.reference import Reference
 from dvg_model.runtime.bundle import find_bundle, read_manifest
 from dvg_sim.scenes import baked_path
 
-MAX_WORKERS = 8
 _FLY_RUN = {"starter": suite.fly_run, "guard": guard_suite.fly_run, "paper": paper_suite.fly_run}
 
 Row = dict[str, Any]
@@ -76,21 +69,10 @@ def _fly_all(trial: Trial, runs: list[int]) -> Iterator[Row]:
     batches: defaultdict[object, list[int]] = defaultdict(list)
     for run in runs:
         batches[_batch_of(trial, run)].append(run)
-    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS, len(batches), len(runs) // 3)
-    if workers < 2:
-        yield from (_FLY_RUN[trial.suite](trial, run) for batch in batches.values() for run in batch)
-        return
-    os.environ.update(graph_environment(), LP_NUM_THREADS="0")  # each worker keeps to one core
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), end_with_parent)
-    try:
-        # The longest go first, so that none is left to run alone at the end.
-        jobs = [pool.submit(_fly_batch, trial, batch) for batch in sorted(batches.values(), key=len, reverse=True)]
-        for job in as_completed(jobs):
-            yield from job.result()
-    except BrokenProcessPool as error:
-        raise DvgError("a worker was killed, perhaps for lack of memory; run the command again to resume") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # The longest go first, so that none is left to run alone at the end.
+    jobs = [(trial, batch) for batch in sorted(batches.values(), key=len, reverse=True)]
+    for rows in in_parallel(_fly_batch, jobs, most=len(runs) // 3):
+        yield from rows
 
 
 def _fly_batch(trial: Trial, runs: list[int]) -> list[Row]:

@@ -1,22 +1,17 @@
 """The recipe of the starter policy: collect demonstrations, imitate them, and export."""
 
-import multiprocessing
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from dvg.evaluation.demonstrations import SCALES, collect
+from dvg.evaluation.pool import in_parallel
 from dvg_geometry.files import require_unused, written_whole
+from dvg_geometry.progress import Track
 from dvg_model.runtime.backbone import backbone_path
 from dvg_model.runtime.description import Description, Network, Normalisation
 from dvg_sim.scenes import STARTER_SCENES
 
 NETWORK = Network(variant="B", width=192, layers=4, heads=3, context_images=2)
 FIRST_SCENE_SEED = 1000  # evaluation uses other seeds
-
-Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
 def make_starter(out: Path, work: Path, scenes: int, images: int, steps: int, blind: bool, track: Track) -> None:
@@ -46,13 +41,6 @@ def make_starter(out: Path, work: Path, scenes: int, images: int, steps: int, bl
 
 def _collect_missing(shards: dict[tuple[str, int], Path], images: int, track: Track) -> None:
     backbone_path(NETWORK.image_size, NETWORK.grid, "int8")
-    os.environ.update(LP_NUM_THREADS="0", OPENBLAS_NUM_THREADS="1")  # each worker keeps to one core
-    pool = ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), 8), multiprocessing.get_context("spawn"))
-    try:
-        jobs = [
-            pool.submit(collect, *place, images, NETWORK, path) for place, path in shards.items() if not path.exists()
-        ]
-        for job in track(jobs, "Collecting", len(jobs)):
-            job.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    jobs = [(*place, images, NETWORK, path) for place, path in shards.items() if not path.exists()]
+    for _ in track(in_parallel(collect, jobs), "Collecting", len(jobs)):
+        pass
