@@ -12,7 +12,13 @@ fly: .venv/demo.done
 	@$(BIN)/dvg fly $(ARGS)
 
 test: lint
+	sh tools/system-packages.sh browser
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not real_time" --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest -m real_time
+endif
 
 # make test-px4 DVG_PX4=PX4-Autopilot/build/px4_sitl_default. PX4 runs in a network namespace that has only loopback.
 test-px4: .venv/dev.done

@@ -2,6 +2,14 @@
 # Installs the system libraries that Blender and the renderer load, or names the one command that needs root.
 set -eu
 
+# `browser` adds what only some tests need. They skip without it, so nothing here is an error.
+if [ "${1:-}" = browser ]; then
+    if ! { command -v chromium && command -v ip; } >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+        { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium iproute2; } >/dev/null || true
+    fi
+    exit 0
+fi
+
 packages="python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0 libsm6 libx11-6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
 libraries="libEGL.so.1 libGL.so.1 libglib-2.0.so.0 libSM.so.6 libX11.so.6 libXfixes.so.3 libXi.so.6 libxkbcommon.so.0 libXrender.so.1 libXxf86vm.so.1"
 

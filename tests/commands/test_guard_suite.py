@@ -40,9 +40,9 @@ def test_only_the_same_settings_resume(tmp_path, seed, resumes):
     first, second = (Trial(**fixed, seed=each, guard=True, ideal_camera=False) for each in (SEED, seed))
     journal = tmp_path / "journal"
     rows = list(run_suite(first, 2, journal))
-    journal.write_text(journal.read_text().replace('"run": 0', '"run": -1')[:-20])  # as if it had been killed
+    journal.write_text(journal.read_text().replace('"run": 0', '"kept": 1, "run": 0')[:-20])  # as if it had been killed
     again = list(run_suite(second, 3, journal))
-    assert [row["run"] for row in again] == [-1 if resumes else 0, 1, 2]
+    assert [(row["run"], "kept" in row) for row in again] == [(0, resumes), (1, False), (2, False)]
     assert (again[1] == rows[1]) == resumes
 
 

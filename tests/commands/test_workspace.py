@@ -26,9 +26,16 @@ def test_colcon_installs_the_nodes_the_launch_file_and_their_data(installed):
     assert {path.name for path in (installed / "share" / "dvg" / "launch").iterdir()} == {
         "fly.launch.py",
         "guard.launch.py",
+        "sim.launch.py",
     }
     (packages,) = installed.glob("lib/python*/site-packages")
-    for data in ("dvg/config/fastdds.xml", "dvg_sim/shaders/sky.glsl", "dvg_model/policies/starter/weights.bin"):
+    for data in (
+        "dvg/config/fastdds.xml",
+        "dvg_sim/shaders/sky.glsl",
+        "dvg_model/policies/starter/weights.bin",
+        "dvg_model/references/expert/path.onnx",
+        "dvg/report/pages/vote.html",
+    ):
         assert (packages / data).is_file()
     done = subprocess.run(
         [installed / "lib" / "dvg" / "prepare", '{"scene": "moon"}'],

@@ -18,6 +18,8 @@ from rig.router import VEHICLES, px4_sitl, running, stand_in
 from rig.tap import packed, parser
 from support import wait_for
 
+pytestmark = pytest.mark.real_time
+
 SETPOINT = Setpoint(np.array([[1.0, 2, 3], [4, 5, 6], [0.1, 0.2, 0.3]]), np.radians(60), 0.5, (0, 0))
 
 

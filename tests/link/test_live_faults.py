@@ -10,6 +10,8 @@ from rig.live import live
 from rig.router import VEHICLES
 from support import Take, wait_for
 
+pytestmark = pytest.mark.real_time
+
 # These differ from one that is flown here only in a value, which the stepped clock covers.
 STEPPED_ONLY = {
     "camera late", "depth late", "infinite command", "reset counter alone", "heading jumps", "estimate is NaN",

@@ -14,6 +14,8 @@ from rig.live import bench, live
 from rig.router import VEHICLES, px4_sitl, stand_in
 from support import Take, assert_refused, dvg, wait_for
 
+pytestmark = pytest.mark.real_time
+
 
 @pytest.mark.parametrize(
     ("vehicle", "shots"), [(stand_in, 2), pytest.param(px4_sitl, 20, marks=pytest.mark.px4)], ids=["stand-in", "px4"]

@@ -10,13 +10,19 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from dvg.graph import NODES
+from dvg.config import load_vehicle
+from dvg.evaluation.airframe import Airframe
+from dvg.evaluation.loop import fly_shot, piloted
+from dvg.evaluation.suite import pilot_in
+from dvg.evaluation.trial import Trial
 from dvg.nodes import messages, topics
 from dvg_geometry.px4 import Mode
 from rig.router import stand_in
 from support import Flight, Take, alive, wait_for
 
+NODES = "planner", "guard", "sim_bridge", "recorder", "autopilot"
 DESIGN_TOPICS = {
+    "/clock": "rosgraph_msgs/msg/Clock",
     "/camera/image_raw": "sensor_msgs/msg/Image",
     "/camera/camera_info": "sensor_msgs/msg/CameraInfo",
     "/depth/image_raw": "sensor_msgs/msg/Image",
@@ -66,7 +72,7 @@ def test_the_default_flight_leaves_a_take_worth_watching(fly, listener, valley):
     }.items() >= DESIGN_TOPICS.items()
     for name in ("planner", "guard", "autopilot"):
         heard = dict(listener.get_subscriber_names_and_types_by_node(name, "/"))
-        assert heard
+        assert ("/clock" in heard) == (name != "autopilot")
         assert not [topic for topic in heard if topic.startswith("/sim/")]
 
     assert (flight.finish(), flight.stderr) == (0, "")
@@ -86,6 +92,32 @@ def test_the_default_flight_leaves_a_take_worth_watching(fly, listener, valley):
     assert first.std() > 20
     assert np.abs(first.astype(int) - last).mean() > 10
 
+    # The benchmark's loop has no MAVLink and no engagement, and flies much the same path.
+    vehicle, fixed = load_vehicle("stereo-20m"), {"vehicle": None, "seed": 0, "duration_s": 10, "guard": True}
+    pilot, scale = pilot_in(
+        valley, vehicle, Trial(suite="starter", policy="starter", style="fpv", ideal_camera=False, **fixed), 0
+    )
+    airframe = Airframe(vehicle, valley.renderer.depth, valley.start.position, valley.scene.start[3], True, None)
+    *_, end = piloted(fly_shot(airframe, scale, 10), pilot)
+    assert np.linalg.norm(end.position - track[-1, 1:4]) < 1.5
+
+
+def test_in_lockstep_stalls_change_nothing_in_the_flight(fly):
+    flight = fly("--duration", 4, "--scene", "town")
+    assert flight.finish() == 0
+    flight = fly("--duration", 4, "--scene", "town")
+    flight.until("  1.0 s")
+    for name in ("sim_bridge", "planner", "guard", "autopilot", "standin"):
+        os.kill(flight.pids[name], signal.SIGSTOP)
+        time.sleep(3.5 if name == "sim_bridge" else 0.6)  # past MAVSDK's patience, and past every deadline
+        os.kill(flight.pids[name], signal.SIGCONT)
+        time.sleep(0.2)
+    assert flight.finish() == 0
+    first, second = flight.folders
+    for file in ("trajectory.csv", "odometry.csv", "commands.csv", "video.mp4"):
+        assert (first / file).read_bytes() == (second / file).read_bytes()
+    assert Take(second).summary["distance_m"] > 2
+
 
 def assert_stopped_then_held(router):
     velocities = np.array([(sent.vx, sent.vy, sent.vz) for _, sent in router.tap.setpoints()])
@@ -95,6 +127,7 @@ def assert_stopped_then_held(router):
     assert router.tap.speed < 0.5
 
 
+@pytest.mark.real_time
 def test_ctrl_c_stops_the_vehicle_keeps_the_take_and_the_autopilot_goes_last(fly):
     with stand_in(height_m=0, parameters={}) as px4:
         px4.ground.transmitting = False
@@ -118,14 +151,18 @@ def test_the_autopilots_death_ends_the_run_and_the_stand_in(fly):
     assert only_take(flight).summary["outcome"] == "interrupted"
 
 
-def test_killing_dvg_fly_itself_leaves_no_process(fly):
-    flight = fly()
-    flight.until("  2.0 s")
+def test_the_recorders_death_stops_no_clock_and_killing_dvg_fly_itself_leaves_no_process(fly, listener):
+    flight, ticks = fly(), []
+    flight.until("  1.0 s")
+    os.kill(flight.pids["recorder"], signal.SIGKILL)
+    listener.create_subscription(topics.CLOCK.kind, topics.CLOCK.name, ticks.append, 1)
+    wait_for(lambda: rclpy.spin_once(listener, timeout_sec=0.1) or len(ticks) > 30, 20)
     flight.process.kill()
     flight.finish()
-    assert only_take(flight).summary["outcome"] == "interrupted"
+    assert only_take(flight).summary["outcome"] == "incomplete"
 
 
+@pytest.mark.real_time
 def test_without_takeoff_the_services_run_the_shot(fly, listener):
     def call(name):
         client = listener.create_client(Trigger, f"dvg/{name}")

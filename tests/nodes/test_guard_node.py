@@ -5,6 +5,7 @@ import sys
 import time
 
 import numpy as np
+import pytest
 import rclpy
 import yaml
 from rclpy.signals import SignalHandlerOptions
@@ -19,6 +20,8 @@ from dvg_geometry.vehicle import Vehicle
 from dvg_sim.course import Course
 from dvg_sim.ranging import RangeSensor
 from support import wait_for
+
+pytestmark = pytest.mark.real_time
 
 
 def test_it_stops_at_a_wall_that_three_kinds_of_sensor_show(tmp_path):

@@ -1,9 +1,10 @@
 """Two network namespaces of the test's own, joined by a link with delay and loss and by nothing else.
 
-Run it under `unshare --map-root-user --net`, as `two_machines.py DELAY_S LOSS WORKSTATION COMPANION`; the last two are shell
-commands. It ends with the companion's status, and prints what crossed the link as JSON on its last line.
+Run it under `unshare --map-root-user --net`, as `two_machines.py DELAY_S LOSS WORKSTATION COMPANION`; the last two are
+shell commands. It ends with the companion's status, and prints what crossed the link as JSON on its last line.
 """
 
+import ctypes
 import fcntl
 import json
 import os
@@ -22,8 +23,6 @@ CLONE_NEWNET, TUNSETIFF, TUN_WITHOUT_HEADER = 0x40000000, 0x400454CA, 0x1001
 
 def machine(address, command):
     """Moves this process to a new namespace, and leaves the command running there."""
-    import ctypes
-
     assert ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0
     cable = os.open("/dev/net/tun", os.O_RDWR)
     fcntl.ioctl(cable, TUNSETIFF, struct.pack("16sH", b"cable", TUN_WITHOUT_HEADER))

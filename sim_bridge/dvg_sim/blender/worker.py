@@ -4,13 +4,18 @@ A Python with bpy, or Blender itself, runs `worker.py -- SOCKET FOLDER...`, wher
 line on the socket is a job in JSON, and gets a line in answer.
 """
 
+import ctypes
 import importlib
 import json
+import signal
 import socket
 import sys
 
+PR_SET_PDEATHSIG = 1
+
 
 def main(descriptor: int) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     import bpy
 
     from dvg_geometry.errors import DvgError
