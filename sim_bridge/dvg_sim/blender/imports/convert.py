@@ -20,7 +20,7 @@ PART_TRIANGLES = 4096  # a larger mesh is split, so that most of it can be passe
 MAX_PARTS = 2_000_000
 MIN_SIZE_M, MAX_REACH_M, MAX_AREA_M = 8.0, 30_000.0, 2000.0
 CELLS = 20, 5  # across a part, in its two coarser versions
-PIXELS_PER_RADIAN = 320 / 3  # a coarser version is drawn once its cells are three pixels wide
+PIXELS_PER_RADIAN = 320 / 5  # a coarser version is drawn once its cells are five pixels wide
 GROUND_M = 25.0  # anything wider than this, and not as tall, is ground
 _UNITS = "name it in a YAML file that sets metres_per_unit, as docs/scenes.md describes"
 
@@ -88,6 +88,10 @@ def convert(file: str, up: str | None, metres_per_unit: float | None, out: str) 
     BakedScene(**parts, **placed_parts).save(Path(out))
 
     notes = [f"It is {size}, with {np.diff(parts['mesh_faces'])[meshes].sum():,} triangles and {len(kept)} textures."]
+    if up is None and Path(file).suffix.lower() == ".obj":
+        notes.append(
+            f"Its {bpy.context.scene['up'].upper()} axis is taken as up; docs/scenes.md says how to change that."
+        )
     if lost := [os.path.basename(image.filepath) or image.name for image, layer in images.items() if not layer]:
         notes.append(
             f"{len(lost)} textures are missing or past the first {paints.MAX_IMAGES}, and are drawn grey: {lost[0]}"
@@ -149,7 +153,7 @@ def _versions(part: Shape) -> tuple[list[Shape], list[float]]:
         if 0 < len(coarse.faces) < 0.6 * len(versions[-1].faces):
             versions.append(coarse)
             reach.append(size / 2 + size / cells * PIXELS_PER_RADIAN)
-    farthest = max([4 * size * PIXELS_PER_RADIAN, *reach])  # under a pixel wide
+    farthest = max([6 * size * PIXELS_PER_RADIAN, *reach])  # under a pixel wide
     return versions, [*reach, *[farthest] * (3 - len(reach))]
 
 

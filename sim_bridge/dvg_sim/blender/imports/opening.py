@@ -39,8 +39,10 @@ def open_file(file: str, up: str | None, metres_per_unit: float | None) -> Array
         scale = metres_per_unit or (1.0 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length)
         return np.diag([scale] * 3 + [1]) @ (_Y_TO_Z if up == "y" else np.eye(4))
     # Blender's importer has already turned a glTF file, whose Y is up.
-    turn = (_Y_TO_Z if (up or _likely_up(scene)) == "y" else np.eye(4)) if suffix == ".obj" else np.eye(4)
-    turn = _Y_TO_Z.T if suffix != ".obj" and up == "z" else turn
+    turn = _Y_TO_Z.T if up == "z" else np.eye(4)
+    if suffix == ".obj":
+        scene["up"] = up or _likely_up(scene)
+        turn = _Y_TO_Z if scene["up"] == "y" else np.eye(4)
     for item in scene.objects:
         if item.parent is None:
             item.matrix_world = (
@@ -61,16 +63,21 @@ def _disarm(scene: bpy.types.Scene) -> None:
 
 
 def _likely_up(scene: bpy.types.Scene) -> str:
-    """OBJ has no convention. Open ground faces up, while the sides of closed things cancel; and scenes are flat."""
-    facing, corners = np.zeros(3), []
+    """OBJ does not say, so the first clue that tells Y from Z decides.
+
+    Open ground faces up, while the sides of closed things cancel; scenes are flat; and things stand on zero.
+    """
+    facing = np.zeros(3)
     for mesh in [item.data for item in scene.objects if item.type == "MESH" and item.data.polygons]:
         normals, areas = np.empty((len(mesh.polygons), 3), np.float32), np.empty(len(mesh.polygons), np.float32)
         mesh.polygons.foreach_get("normal", normals.ravel())
         mesh.polygons.foreach_get("area", areas)
         facing += areas @ normals
-    corners = [corner for item in scene.objects for corner in item.bound_box]
-    x, y, z = np.ptp(corners, axis=0) if corners else np.zeros(3)
-    open_y, open_z = np.abs(facing[1:]) / np.maximum([x * z, x * y], 1e-9)
-    if max(open_y, open_z) > 0.3 and max(abs(facing[1]), abs(facing[2])) > 2 * min(abs(facing[1]), abs(facing[2])):
-        return "y" if abs(facing[1]) > abs(facing[2]) else "z"
-    return "y" if y <= z else "z"
+    corners = np.array([corner for item in scene.objects for corner in item.bound_box] or [(0, 0, 0)])
+    (x, y, z), low, (_, facing_y, facing_z) = np.ptp(corners, axis=0), np.abs(corners.min(axis=0)), np.abs(facing)
+    clues = (
+        (facing_y > max(0.3 * x * z, 2 * facing_z), facing_z > max(0.3 * x * y, 2 * facing_y)),
+        (2 * y < min(x, z), 2 * z < min(x, y)),
+        (low[1] <= 0.02 * y, low[2] <= 0.02 * z),
+    )
+    return next(("z" if for_z else "y" for for_y, for_z in clues if for_y != for_z), "y")
