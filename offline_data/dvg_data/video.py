@@ -41,16 +41,17 @@ class VideoReader:
     def duration_s(self) -> float | None:
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def sample(self, rate_hz: float, smallest: tuple[int, int]) -> Iterator[Array]:
+    def sample(self, rate_hz: float, smallest: tuple[int, int], own_clock: bool = False) -> Iterator[Array]:
         """Upright RGB images at 0, 1/rate, 2/rate... seconds, each the frame that is showing then.
 
+        Time counts from the first frame, or with `own_clock` from the file's zero.
         Large frames are shrunk while they are converted, but stay at least twice `smallest` (rows, columns).
         """
         count, showing, first_s, end_s = 0, None, 0.0, 0.0
         period_s = 1 / float(self._stream.guessed_rate or 25)
         try:
             for frame in self._frames():
-                if showing is None:
+                if showing is None and not own_clock:
                     first_s = frame.time or 0.0
                 time_s = end_s if frame.time is None else frame.time - first_s
                 while showing is not None and count / rate_hz < time_s - 0.001:

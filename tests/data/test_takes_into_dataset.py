@@ -15,7 +15,8 @@ def record(out, x_m, duration_s, clearance_m=None):
     take = TakeWriter(Settings(sensors="real", shadow=True, out=str(out)), 25)
     for time_s in np.arange(0, duration_s, 0.04):
         take.add_pose(time_s, Pose(np.array([x_m(time_s), 0, 5]), camera_rotation(0)))
-        take.add_image(time_s, np.full((36, 64, 3), round(10 * time_s), np.uint8))
+        if time_s > 0.6:  # its camera starts late
+            take.add_image(time_s, np.full((36, 64, 3), round(10 * time_s), np.uint8))
     if clearance_m:
         take.add_clearance(clearance_m)
     take.close("stopped")

@@ -31,7 +31,10 @@ def clips_of(take: Take, dataset: Path, style: Style | None) -> list[Clip] | Rej
         with VideoReader(take.video) as video:
             fps = 3 if (summary.fps or POSE_RATE_HZ) < POSE_RATE_HZ else POSE_RATE_HZ
             stride, clips, used = POSE_RATE_HZ // fps, [], 0
-            frames, times_s = video.sample(fps, FRAME_SIZE), np.arange(0, take.duration_s + 1e-3, 1 / POSE_RATE_HZ)
+            frames, times_s = (
+                video.sample(fps, FRAME_SIZE, own_clock=True),
+                np.arange(0, take.duration_s + 1e-3, 1 / POSE_RATE_HZ),
+            )
             poses = np.array([take.track.at(time_s).vector() for time_s in times_s]) if take.track else np.zeros((1, 7))
             for first, end in _stretches(poses[:, :3], stride):
                 count = -(-(end - first) // stride)
