@@ -59,8 +59,9 @@ $(BIN)/python: | $(UV)
 	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[demo]" --quiet
 	@touch $@
 
-# torch comes through pip, so that a pip configured for the CPU build saves gigabytes.
+# torch comes through pip, so that a pip configured for the CPU build saves gigabytes. The tests start hundreds
+# of processes, which would each compile numba and scipy anew where Python may not write bytecode.
 .venv/dev.done: .venv/demo.done
 	$(BIN)/python $(PIP) --constraint requirements.lock torch
-	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[dev]" --quiet
+	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[dev]" --quiet --compile-bytecode
 	@touch $@

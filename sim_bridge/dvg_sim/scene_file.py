@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
@@ -41,6 +41,13 @@ class SceneFile(Strict):
     up: Literal["y", "z"] | None = None
     metres_per_unit: float | None = Field(None, ge=1e-4, le=1e4)
     start: Start | None = None
+
+    @field_validator("*")
+    @classmethod
+    def _is_filled_in(cls, value: object) -> object:
+        if value is None:
+            raise ValueError("needs a value, or to be left out")
+        return value
 
 
 def read_scene_file(name: str) -> SceneFile:

@@ -89,6 +89,7 @@ def test_a_yaml_file_gives_units_and_a_start_and_a_changed_texture_is_read_again
         ("a.obj", "# nothing", "no surfaces"),
         ("a.obj", "v 5e5 0 0\nv 5e5 0 90\nv 500090 0 0\nf 1 2 3", "from its origin"),
         ("a.fbx", "", r"ends in \.blend"),
+        ("a.yaml", "file: a.obj\nmetres_per_unit:", "metres_per_unit: needs a value"),
         ("a.yaml", "file: gone.obj", "no scene file .*gone.obj"),
         ("a.yaml", "file: a.obj\nupp: z", "upp: unknown key"),
     ],

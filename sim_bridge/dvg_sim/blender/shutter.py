@@ -53,6 +53,7 @@ def shoot(lens: list[float], pose: list[list[float]], samples: int, quick: bool,
     settings = render.image_settings
     if hasattr(settings, "media_type"):  # from Blender 5
         settings.media_type = "MULTI_LAYER_IMAGE" if depth else "IMAGE"
+        settings.use_exr_interleave = True  # all passes in one part
     settings.file_format = "OPEN_EXR_MULTILAYER" if depth else "BMP"
     if depth:
         settings.color_depth, settings.exr_codec = "32", "NONE"
@@ -69,11 +70,6 @@ def _colour(path: str) -> Array:
 
 
 def _depth(path: str) -> Array:
-    """Blender 5 gives each pass a part of its own."""
-    image, part = OpenImageIO.ImageInput.open(path), 0
-    while image.seek_subimage(part, 0):
-        for channel, name in enumerate(image.spec().channelnames):
-            if name.endswith(".Depth.Z"):
-                return image.read_image(part, 0, channel, channel + 1, "float")[..., 0]
-        part += 1
-    raise RuntimeError("Cycles wrote no depth")
+    image = OpenImageIO.ImageInput.open(path)
+    channel = next(index for index, name in enumerate(image.spec().channelnames) if name.endswith(".Depth.Z"))
+    return image.read_image(0, 0, channel, channel + 1, "float")[..., 0]
