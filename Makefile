@@ -63,5 +63,6 @@ $(BIN)/python: | $(UV)
 # of processes, which would each compile numba and scipy anew where Python may not write bytecode.
 .venv/dev.done: .venv/demo.done
 	$(BIN)/python $(PIP) --constraint requirements.lock torch
-	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[dev]" --quiet --compile-bytecode
+	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[dev]" --quiet
+	$(BIN)/python -m compileall -qq -j0 -x '/tests/|/transformers/models/' .venv/lib geometry offline_data model sim_bridge ros2_ws/src/dvg/dvg || true
 	@touch $@
