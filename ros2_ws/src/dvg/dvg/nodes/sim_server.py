@@ -11,6 +11,8 @@ from dvg_sim.carried import CarriedSensors
 from dvg_sim.scenes import check_scene
 from dvg_sim.world import World
 
+MAX_SLOW_FRAMES = 3  # in a row, before the picture gets cheaper
+
 
 class SimServerNode(FlightNode):
     def __init__(self, signals: list[int]) -> None:
@@ -19,6 +21,7 @@ class SimServerNode(FlightNode):
         self._world = World(scene, seed)
         self._carried: CarriedSensors | None = None
         self._ranges: list[Any] = []
+        self._period_s, self._slow_frames = 0.0, 0
         self._poses, self._clearances, self._pictures = map(
             self.publisher, (topics.REMOTE_POSE, topics.REMOTE_CLEARANCE, topics.REMOTE_PICTURE)
         )
@@ -33,17 +36,22 @@ class SimServerNode(FlightNode):
         self._ranges += [
             self.publisher(topics.remote_ranges(i)) for i in range(len(self._ranges), len(vehicle.sensors))
         ]
+        self._period_s = 1 / vehicle.camera.fps
         say(f"A vehicle has joined, with a {vehicle.camera.width}x{vehicle.camera.height} camera")
 
     def _on_view(self, message: Any) -> None:
         if self._carried:
-            body, camera = messages.decode_poses(message)
+            began_s, (body, camera) = self.now_s(), messages.decode_poses(message)
             header, (placed, clearance_m) = Header(stamp=message.header.stamp), self._carried.truth(body, camera)
             for sensor, ranges_m in self._carried.ranges(body).items():
                 self._ranges[sensor].publish(compressed.encode_ranges(header, ranges_m))
             self._poses.publish(messages.encode_pose(header, placed))
             self._clearances.publish(Float32(data=clearance_m))
             self._pictures.publish(compressed.encode_picture(header, self._carried.picture(camera)))
+            self._slow_frames = (self._slow_frames + 1) * (self.now_s() - began_s > self._period_s)
+            if self._slow_frames == MAX_SLOW_FRAMES:
+                self._slow_frames = 0
+                self._carried.cheapen()
 
 
 def main() -> None:
