@@ -1,7 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 
 from dvg.settings import Settings
+from dvg.takes.into_dataset import clips_of
+from dvg.takes.reader import Take
 from dvg.takes.writer import TakeWriter
 from dvg_data.dataset import Dataset
 from dvg_geometry.errors import DvgError
@@ -39,6 +43,15 @@ def test_hovering_is_cut_out_long_shots_are_split_and_frames_keep_to_their_poses
         assert [frame.mean() / 10 for frame in dataset.frames(clip, 15)] == pytest.approx(times_s, abs=0.3)
     for rejection, cause in zip(dataset.rejected, ("does not move", "crashed", "cannot be read as video"), strict=True):
         assert cause in rejection.reason and rejection.reason in done.stdout
+
+
+def test_a_take_from_the_first_release_opens(tmp_path):
+    folder = record(tmp_path / "takes", lambda t: t, 2)
+    summary = json.loads((folder / "take.json").read_text())
+    old = {key: value for key, value in summary.items() if key not in ("fps", "lens", "frame", "detail", "shot")}
+    (folder / "take.json").write_text(json.dumps(old))
+    (clip,) = clips_of(Take(folder), tmp_path / "set", None)
+    assert (clip.poses, clip.fps, clip.view_deg) == (30, 15, None)
 
 
 def test_bad_input_loses_nothing(tmp_path):
