@@ -44,7 +44,13 @@ class Stock:
         patches = self.backbone((pixels - 0.45) / 0.225).last_hidden_state[:, 5:].transpose(1, 2)
         patches = patches.unflatten(2, [side // 14 for side in config.image_size])
         features = torch.nn.functional.adaptive_avg_pool2d(patches, config.grid).flatten(2).transpose(1, 2)
-        tokens = torch.cat([self.pending, network.image_tokens(features[None], torch.zeros(1, 1, 7), self.frame)[0]], 1)
+        tokens = torch.cat(
+            [
+                self.pending,
+                network.image_tokens(network.cells(features[None], None), torch.zeros(1, 1, 7), self.frame)[0],
+            ],
+            1,
+        )
         for step in range(MOTIONS_PER_IMAGE):
             output = self.transformer(inputs_embeds=tokens, cache=self.cache, use_cache=True)
             self.cache, motion = output.cache, network.predict(output.last_hidden_state[:, -1:])

@@ -25,8 +25,12 @@ def save_checkpoint(network: DVGFormer, description: Description, folder: Path) 
     require_unused(folder)
     with written_whole(folder) as scratch:
         scratch.mkdir()
-        (scratch / WEIGHTS).write_bytes(save(network.state_dict()))
-        _Header(description=description).write(scratch / HEADER)
+        write_checkpoint(network, description, scratch)
+
+
+def write_checkpoint(network: DVGFormer, description: Description, folder: Path) -> None:
+    (folder / WEIGHTS).write_bytes(save(network.state_dict()))
+    _Header(description=description).write(folder / HEADER)
 
 
 def load_checkpoint(folder: Path) -> tuple[DVGFormer, Description]:
@@ -48,18 +52,16 @@ def load_checkpoint(folder: Path) -> tuple[DVGFormer, Description]:
     network = DVGFormer(description.network)
     tensors: dict[str, Tensor] = {}
     for name, wanted in network.state_dict().items():
-        source, transposed = (name, False) if ours else authors_layout.source_of(name)
+        source = name if ours else authors_layout.source_of(name)
         tensor = stored.pop(source, None)
         if tensor is None:
             raise _mismatch(folder, f"{source} is missing")
-        # The authors' image layers are 1x1 convolutions.
-        tensor = tensor.flatten(1) if tensor.ndim > 2 else tensor
-        tensors[name] = tensor.t() if transposed else tensor
+        tensors[name] = tensor if ours else authors_layout.as_ours(name, tensor)
         if tensors[name].shape != wanted.shape:
             raise _mismatch(folder, f"{source} has the wrong shape, {tuple(tensor.shape)}")
         if not tensor.isfinite().all():
             raise _mismatch(folder, f"{source} is not finite")
-    if extra := [name for name in stored if name.startswith(("blocks.", "transformer.h."))]:
+    if extra := [name for name in stored if ours or not authors_layout.is_unused(name)]:
         raise _mismatch(folder, f"{extra[0]} belongs to no layer")
     network.load_state_dict(tensors)
     return network.eval(), description

@@ -14,7 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dvg_geometry.files import require_unused, written_whole
+from dvg_model.checkpoint import write_checkpoint
 from dvg_model.network import DVGFormer
+from dvg_model.perception import Disparity
 from dvg_model.runtime import bundle
 from dvg_model.runtime.backbone import FEATURE_WIDTH, Precision
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Description, Network
@@ -22,10 +24,25 @@ from dvg_model.runtime.policy import Policy
 from dvg_model.runtime.quantise import MICROSOFT, quantise
 
 
-def export_bundle(network: DVGFormer, description: Description, folder: Path, precision: Precision) -> None:
+def export_policy(network: DVGFormer, description: Description, folder: Path, depth_model: str = "") -> None:
+    """An int8 bundle, with its checkpoint beside its graphs: it can be flown, exported again and fine-tuned."""
+    require_unused(folder)
+    with written_whole(folder) as scratch:
+        export_bundle(network, description, scratch, "int8", depth_model)
+        write_checkpoint(network, description, scratch)
+
+
+def export_bundle(
+    network: DVGFormer, description: Description, folder: Path, precision: Precision, depth_model: str = ""
+) -> None:
+    """`depth_model` names the frozen network of a depth branch, which goes into the bundle."""
     require_unused(folder)
     with written_whole(folder) as scratch:
         scratch.mkdir()
+        if network.config.depth != "none":
+            picture = {"image": torch.zeros(1, *network.config.image_size, 3, dtype=torch.uint8)}
+            depth = to_onnx(Disparity(network.config, depth_model), picture, ["disparity"])
+            (scratch / bundle.DEPTH).write_bytes(depth.SerializeToString())
         graphs = {name: _trace(network.eval(), name) for name in bundle.graph_names(network.config)}
         if precision == "int8":
             for graph in graphs.values():
@@ -33,9 +50,9 @@ def export_bundle(network: DVGFormer, description: Description, folder: Path, pr
         _save_sharing_weights(graphs, scratch)
         # Sky over ground, with some shapes in between.
         rows, columns = np.mgrid[:42, :74]
-        picture = np.stack([60 + 2 * columns, 200 - 3 * rows, 240 - 5 * rows], axis=-1)
-        picture[(columns % 25 < 7) & (rows > 10)] //= 3
-        Image.fromarray(picture.astype(np.uint8)).save(scratch / bundle.REFERENCE)
+        drawn = np.stack([60 + 2 * columns, 200 - 3 * rows, 240 - 5 * rows], axis=-1)
+        drawn[(columns % 25 < 7) & (rows > 10)] //= 3
+        Image.fromarray(drawn.astype(np.uint8)).save(scratch / bundle.REFERENCE)
         motions = Policy(scratch, description, precision, threads=1).reference_motions(scratch)
         bundle.Manifest(
             description=description,
@@ -77,9 +94,10 @@ class _Streaming(nn.Module):
         network, frame = self.network, given["frame"]
         if self.graph == "motion":
             return network.motion_tokens(given["motion"], frame, given["step"])[0]
-        parts = [network.image_tokens(given["features"], given.get("pose"), frame)[0]]
+        cells = network.cells(given["features"], given.get("disparity")) if "features" in given else None
+        parts = [network.image_tokens(cells, given.get("pose"), frame)[0]]
         if self.graph == "start":
-            parts.insert(0, network.prefix_tokens(given["style"], given["noise"]))
+            parts.insert(0, network.prefix_tokens(given["style"], given["noise"], cells))
         elif "previous" in given:
             parts.insert(0, network.motion_tokens(given["previous"], frame - 1, torch.arange(MOTIONS_PER_IMAGE))[0])
         return torch.cat(parts, dim=1)
@@ -90,12 +108,14 @@ def _example_inputs(config: Network, graph: str) -> dict[str, Tensor]:
     if graph == "motion":
         inputs |= {"motion": torch.zeros(1, 1, 1, 6), "step": torch.zeros(1, dtype=torch.int64)}
     else:
-        inputs["features"] = torch.zeros(1, 1, config.grid[0] * config.grid[1], FEATURE_WIDTH)
-        if config.variant == "C":
+        if graph == "start" or config.design.every_image:
+            inputs["features"] = torch.zeros(1, 1, config.grid[0] * config.grid[1], FEATURE_WIDTH)
+            inputs |= {} if config.depth == "none" else {"disparity": torch.zeros(1, 1, *config.depth_grid)}
+        if config.design.pose_token:
             inputs["pose"] = torch.zeros(1, 1, 7)
         if graph == "start":
             inputs |= {"style": torch.zeros(1, dtype=torch.int64), "noise": torch.zeros(1, config.width)}
-        elif config.variant == "C":
+        elif config.motion_tokens:
             inputs["previous"] = torch.zeros(1, 1, MOTIONS_PER_IMAGE, 6)
     for layer in range(config.layers):
         inputs |= {f"past_{kind}_{layer}": torch.zeros(config.cache_shape) for kind in ("key", "value")}

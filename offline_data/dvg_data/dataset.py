@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -68,8 +69,21 @@ class Dataset:
                 raise ValueError(f"it should hold {clip.poses} finite poses")
             return [Pose.from_vector(vector) for vector in vectors]
 
+    def split(self, share: float, least: int) -> tuple[list[Clip], list[Clip]]:
+        """Clips to train on, and those of a share of the sources to hold out. Each side has `least` sources."""
+        sources = sorted({clip.source for clip in self.clips}, key=lambda name: hashlib.sha256(name.encode()).digest())
+        if len(sources) < 2 * least:
+            raise DvgError(
+                f"{self.folder} has clips from {len(sources)} takes or videos; this needs {2 * least} or more"
+            )
+        held = set(sources[: max(least, round(share * len(sources)))])
+        return [clip for clip in self.clips if clip.source not in held], [c for c in self.clips if c.source in held]
+
+    def video(self, clip: Clip) -> Path:
+        return self.folder / "clips" / f"{clip.id}.mp4"
+
     def frames(self, clip: Clip, rate_hz: int = 3) -> Iterator[Array]:
-        with VideoReader(self.folder / "clips" / f"{clip.id}.mp4") as video:
+        with VideoReader(self.video(clip)) as video:
             yield from video.sample(rate_hz, (4096, 4096))
 
 

@@ -1,6 +1,5 @@
 """Trains CImTr on a dataset, and writes the reference that evaluations compare paths with."""
 
-import hashlib
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,6 @@ import torch
 
 from dvg_data.dataset import Clip, Dataset
 from dvg_geometry.arrays import Array
-from dvg_geometry.errors import DvgError
 from dvg_geometry.files import cache_dir, require_unused, sha256_of, written_whole
 from dvg_geometry.progress import Track
 from dvg_model.cimtr import metrics, reference
@@ -22,13 +20,13 @@ from dvg_model.optimiser import optimiser
 from dvg_model.runtime.backbone import FEATURE_WIDTH, Backbone
 from dvg_model.runtime.quantise import quantise
 
-HELD_OUT_SHARE, MIN_SOURCES = 0.15, 4
+HELD_OUT_SHARE = 0.15
 BATCH = 48
 
 
 def make_reference(dataset: Dataset, out: Path, steps: int, views: int, seed: int, track: Track) -> reference.Manifest:
     require_unused(out)
-    training, held_out = _split(dataset)
+    training, held_out = dataset.split(HELD_OUT_SHARE, 2)
     torch.manual_seed(seed)
     backbone, network = Backbone(reference.IMAGE_SIZE, reference.GRID, "int8"), CImTr()
     tokens, paths = _extract(dataset, training, views, backbone, seed, track)
@@ -70,16 +68,6 @@ def make_reference(dataset: Dataset, out: Path, steps: int, views: int, seed: in
         )
         manifest.write(scratch / reference.MANIFEST)
     return manifest
-
-
-def _split(dataset: Dataset) -> tuple[list[Clip], list[Clip]]:
-    sources = sorted({clip.source for clip in dataset.clips}, key=lambda name: hashlib.sha256(name.encode()).digest())
-    if len(sources) < MIN_SOURCES:
-        raise DvgError(
-            f"{dataset.folder} has clips from {len(sources)} takes or videos; CImTr needs {MIN_SOURCES} or more"
-        )
-    held = set(sources[: max(2, round(HELD_OUT_SHARE * len(sources)))])
-    return [clip for clip in dataset.clips if clip.source not in held], [c for c in dataset.clips if c.source in held]
 
 
 def _extract(

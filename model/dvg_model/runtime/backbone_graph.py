@@ -30,15 +30,15 @@ def build_backbone(
     tokens = graph.embed(patches)
     for layer in range(LAYERS):
         tokens = graph.block(tokens, layer)
-    pooling = np.kron(*(_pooling(size, cells) for size, cells in zip(patches, grid, strict=True)))
-    pooling = np.pad(pooling, ((1, 0), (SPECIAL_TOKENS, 0)))
-    pooling[0, 0] = 1  # the class token comes first
-    pooled = graph.node("MatMul", pooling, graph.normalise(tokens))
+    averages = np.kron(*(pooling(size, cells) for size, cells in zip(patches, grid, strict=True)))
+    averages = np.pad(averages, ((1, 0), (SPECIAL_TOKENS, 0)))
+    averages[0, 0] = 1  # the class token comes first
+    pooled = graph.node("MatMul", averages, graph.normalise(tokens))
     graph.linear(pooled, graph.spread.T * weights["layernorm.weight"], weights["layernorm.bias"], "unspread")
     graph.nodes[-1].output[0] = "features"
 
     image = helper.make_tensor_value_info("image", TensorProto.UINT8, (*image_size, 3))
-    features = helper.make_tensor_value_info("features", TensorProto.FLOAT, (1, len(pooling), WIDTH))
+    features = helper.make_tensor_value_info("features", TensorProto.FLOAT, (1, len(averages), WIDTH))
     model = helper.make_model(
         helper.make_graph(graph.nodes, "backbone", [image], [features], graph.constants),
         opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(MICROSOFT, 1)],
@@ -128,7 +128,7 @@ def _bicubic(size: int, resized: int) -> Array:
     return np.asarray(Image.fromarray(np.eye(size, dtype=np.float32)).resize((size, resized), Image.Resampling.BICUBIC))
 
 
-def _pooling(size: int, cells: int) -> Array:
+def pooling(size: int, cells: int) -> Array:
     """The matrix of adaptive average pooling along one axis. Its cells overlap."""
     cell, index = np.arange(cells)[:, None], np.arange(size)
     covered = (index >= cell * size // cells) & (index < np.ceil((cell + 1) * size / cells))

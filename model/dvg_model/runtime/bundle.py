@@ -12,7 +12,7 @@ from dvg_model.runtime.description import Description, Network
 MANIFEST = "bundle.json"
 WEIGHTS = "weights.bin"
 REFERENCE = "reference.png"
-BACKBONE = "backbone.onnx"
+BACKBONE, DEPTH = "backbone.onnx", "depth.onnx"
 REPAIR = "copy the bundle again, or remake it with `dvg model export`"
 
 _SHIPPED = Path(__file__).parents[1] / "policies"
@@ -31,18 +31,23 @@ class Manifest(Stored):
 
 
 def graph_names(network: Network) -> list[str]:
-    """`start` takes a shot's first image, `image` each later one, and `motion` one motion of variant C."""
-    return ["start", "image", "motion"] if network.variant == "C" else ["start", "image"]
+    """`start` takes a shot's first image, `image` each later one, and `motion` one motion, where motions are tokens."""
+    return ["start", "image", "motion"] if network.motion_tokens else ["start", "image"]
 
 
 def hash_files(folder: Path, network: Network, packed: bool = False) -> dict[str, str]:
-    names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE] + [BACKBONE] * packed
+    names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE]
+    names += [BACKBONE] * packed + [DEPTH] * (network.depth != "none")
     return {name: sha256_of(folder / name) for name in names}
+
+
+def shipped_policies() -> list[str]:
+    return sorted(folder.name for folder in _SHIPPED.iterdir())
 
 
 def find_bundle(policy: str | Path) -> Path:
     """The folder of a shipped policy's name, or of a path."""
-    shipped = sorted(folder.name for folder in _SHIPPED.iterdir())
+    shipped = shipped_policies()
     folder = _SHIPPED / policy if policy in shipped else Path(policy).expanduser()
     if not folder.is_dir():
         raise DvgError(f"unknown policy {str(policy)!r}; give a bundle's folder or one of: {', '.join(shipped)}")

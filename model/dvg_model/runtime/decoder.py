@@ -24,20 +24,20 @@ class Decoder:
             raise DvgError(f"the bundle {folder} is damaged (its graphs are not of the size it states); {REPAIR}")
 
     def read_image(self, frame: int, **inputs: Array | int) -> Array:
-        """Append an image, and return what is predicted after it: five motions from B, or the first from C.
+        """Append an image, and return what is predicted after it: five motions, the first of them, or a pose.
 
         Frame 0 takes `style` and `noise`. Later frames take `previous`, the motions that followed the last image,
         which overwrite those in the cache.
         """
-        end = 2 + (frame + 1) * self._network.tokens_per_image - self._network.motion_tokens
+        end = self._network.prefix_tokens + (frame + 1) * self._network.tokens_per_image - self._network.motion_tokens
         self._write(frame=frame, **inputs)
         return self._run("image" if frame else "start", end)
 
-    def complete(self, first: Array) -> Array:
-        """All five motions, from what `read_image` has just returned."""
+    def complete(self, first: Array, forced: Array | None = None) -> Array:
+        """All five motions, from what `read_image` has just returned. Each follows the last, or that of `forced`."""
         motions, end = list(first), int(self._buffers["end"].item())
         while len(motions) < MOTIONS_PER_IMAGE:
-            self._write(motion=motions[-1], step=len(motions) - 1)
+            self._write(motion=(motions if forced is None else forced)[len(motions) - 1], step=len(motions) - 1)
             motions.append(self._run("motion", end + len(motions))[0])
         return np.array(motions)
 
@@ -49,7 +49,7 @@ class Decoder:
         self._write(end=end)
         session, binding = self._graphs[graph]
         session.run_with_iobinding(binding)
-        return self._buffers["prediction"].reshape(-1, 6).copy()
+        return self._buffers["prediction"].reshape(self._network.prediction_shape).copy()
 
     def _bind(
         self, session: onnxruntime.InferenceSession

@@ -1,6 +1,7 @@
 """What a policy is, apart from its weights. Checkpoints and bundles both carry it."""
 
-from typing import Annotated, Literal, get_args
+import math
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -17,16 +18,44 @@ MOTION_RATE_HZ = 15
 ImageSide = Annotated[int, Field(gt=0, le=1036, multiple_of=14)]
 
 
-class Network(Strict):
-    """Variant B sees images alone. C also has a pose token and five motion tokens for each image."""
+class Design(NamedTuple):
+    every_image: bool = True  # or only the first
+    pose_token: bool = False
+    motion_tokens: bool = False
+    predicts_pose: bool = False  # that of the next image, in place of five motions
 
-    variant: Literal["B", "C"]
+
+Variant = Literal["A", "B", "C", "V1", "V2", "V3", "V4", "V5", "V6"]
+# The models of the paper's Table 2. V5 and V6 are B, with these defaults.
+DESIGNS: dict[Variant, Design] = {
+    "A": Design(every_image=False, pose_token=True, predicts_pose=True),
+    "B": Design(),
+    "C": Design(pose_token=True, motion_tokens=True),
+    "V1": Design(predicts_pose=True),
+    "V2": Design(pose_token=True, predicts_pose=True),
+    "V3": Design(motion_tokens=True),
+    "V4": Design(pose_token=True),
+    "V5": Design(),
+    "V6": Design(),
+}
+_DEFAULTS = {"V5": {"context_images": 6}, "V6": {"depth": "strided"}}
+
+
+class Network(Strict):
+    variant: Variant
+    # The depth branch reads disparity at the grid's size, as in the authors' first release, or at four times that.
+    depth: Literal["none", "pooled", "strided"] = "none"
     width: Annotated[int, Field(gt=0, le=2048, multiple_of=2)] = 384
     layers: Annotated[int, Field(gt=0, le=48)] = 12
     heads: PositiveInt = 6
     context_images: Annotated[int, Field(ge=2, le=120)] = 30
     image_size: tuple[ImageSide, ImageSide] = (168, 294)
     grid: tuple[PositiveInt, PositiveInt] = (5, 9)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _variants_defaults(cls, given: Any) -> Any:
+        return {**_DEFAULTS.get(str(given.get("variant")), {}), **given} if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> "Network":
@@ -35,17 +64,40 @@ class Network(Strict):
         return self
 
     @property
+    def design(self) -> Design:
+        return DESIGNS[self.variant]
+
+    @property
+    def tracks_pose(self) -> bool:
+        return self.design.pose_token or self.design.predicts_pose
+
+    @property
     def motion_tokens(self) -> int:
-        return MOTIONS_PER_IMAGE if self.variant == "C" else 0
+        return MOTIONS_PER_IMAGE * self.design.motion_tokens
+
+    @property
+    def prefix_tokens(self) -> int:
+        return 2 + math.prod(self.grid) * (not self.design.every_image)
 
     @property
     def tokens_per_image(self) -> int:
-        return (self.variant == "C") + self.grid[0] * self.grid[1] + 1 + self.motion_tokens
+        return self.design.pose_token + math.prod(self.grid) * self.design.every_image + 1 + self.motion_tokens
+
+    @property
+    def prediction_shape(self) -> tuple[int, int]:
+        """Of what one token predicts."""
+        return (1, 7) if self.design.predicts_pose else (1 if self.motion_tokens else MOTIONS_PER_IMAGE, 6)
+
+    @property
+    def depth_grid(self) -> tuple[int, int]:
+        scale = 4 if self.depth == "strided" else 1
+        return scale * self.grid[0], scale * self.grid[1]
 
     @property
     def cache_shape(self) -> tuple[int, int, int, int]:
         """Of one layer's keys or values. The fused attention needs heads padded to a multiple of eight."""
-        return 1, self.heads, 2 + self.context_images * self.tokens_per_image, -(-self.width // self.heads // 8) * 8
+        tokens = self.prefix_tokens + self.context_images * self.tokens_per_image
+        return 1, self.heads, tokens, -(-self.width // self.heads // 8) * 8
 
 
 class Normalisation(Strict):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +13,12 @@ from PIL import Image
 
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
-from dvg_geometry.pose import Pose
-from dvg_model.runtime.backbone import Backbone, Precision
-from dvg_model.runtime.bundle import REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
+from dvg_geometry.pose import Pose, motions_along
+from dvg_model.runtime.backbone import Backbone, Precision, fit_image
+from dvg_model.runtime.bundle import DEPTH, REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
 from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
+from dvg_model.runtime.session import open_session
 
 # In standard deviations of each motion. Another processor rounds int8 differently.
 REFERENCE_TOLERANCE = {"fp32": 0.01, "int8": 0.3}
@@ -23,7 +26,7 @@ REFERENCE_TOLERANCE = {"fp32": 0.01, "int8": 0.3}
 
 @dataclass(frozen=True)
 class _Frame:
-    features: Array
+    seen: Callable[[], dict[str, Array]]  # worked out once, if at all
     pose: Pose
     previous: Array  # the motions that led here
 
@@ -37,6 +40,7 @@ class Policy:
         self._network = network = description.network
         self._backbone = Backbone(network.image_size, network.grid, precision, threads, backbone)
         self.providers = self._backbone.providers  # those that ONNX Runtime really uses
+        self._depth = None if network.depth == "none" else open_session(folder / DEPTH, threads)
         self._decoder = Decoder(folder, network, threads)
         self.reset()
 
@@ -82,14 +86,23 @@ class Policy:
         taken (x, y, z, qw, qx, qy, qz in model units, in any fixed frame); without it, the motions are integrated.
         """
         previous = self._predicted if executed is None else _checked("executed", executed, self._predicted.shape)
-        frame = _Frame(self._backbone.features(np.asarray(rgb)), self._pose_after(previous, pose), previous)
+        image = fit_image(np.asarray(rgb), self._network.image_size)
+        frame = _Frame(cache(lambda: self._see(image)), self._pose_after(previous, pose), previous)
         if len(self._window) == self._network.context_images:
             del self._window[: len(self._window) // 2]
             for index in range(len(self._window)):
                 self._read(index)
         self._window.append(frame)
-        self._predicted = self.description.motion.undo(self._decoder.complete(self._read(len(self._window) - 1)))
+        predicted = self._read(len(self._window) - 1)
+        if self._network.design.predicts_pose:
+            self._predicted = _motions_to(frame.pose, self._window[0].pose, self.description.pose.undo(predicted[0]))
+        else:
+            self._predicted = self.description.motion.undo(self._decoder.complete(predicted))
         return self._predicted.copy()
+
+    def _see(self, image: Array) -> dict[str, Array]:
+        seen = {"features": self._backbone.features(image)}
+        return seen | ({"disparity": self._depth.run(None, {"image": image[None]})[0]} if self._depth else {})
 
     def _pose_after(self, previous: Array, given: ArrayLike | None) -> Pose:
         if given is not None:
@@ -98,9 +111,7 @@ class Policy:
             if self._window and vector[3:] @ self._window[-1].pose.vector()[3:] < 0:
                 vector[3:] *= -1
             return Pose.from_vector(vector)
-        return (
-            self._window[-1].pose.moved(previous) if self._window and self._network.motion_tokens else Pose.identity()
-        )
+        return self._window[-1].pose.moved(previous) if self._window and self._network.tracks_pose else Pose.identity()
 
     def _read(self, index: int) -> Array:
         frame = self._window[index]
@@ -108,10 +119,19 @@ class Policy:
             index,
             style=self._style,
             noise=self._noise,
-            features=frame.features,
             pose=self.description.pose.apply((self._window[0].pose.inverse() * frame.pose).vector()),
             previous=self.description.motion.apply(frame.previous),
+            **(frame.seen() if self._network.design.every_image or not index else {}),
         )
+
+
+def _motions_to(pose: Pose, origin: Pose, target: Array) -> Array:
+    """Five equal steps along a straight line and an even turn, to a pose that is given from `origin`."""
+    if not np.isfinite(target).all() or not target[3:].any():
+        return np.full((MOTIONS_PER_IMAGE, 6), np.nan, np.float32)
+    whole = pose.motion_to(origin * Pose.from_vector(target))
+    path = [Pose.identity().moved(share * whole) for share in np.linspace(0, 1, MOTIONS_PER_IMAGE + 1)]
+    return motions_along(path).astype(np.float32)
 
 
 def _checked(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

@@ -7,11 +7,14 @@ from typing import Annotated
 import typer
 
 from dvg.cli.progress import track
-from dvg_geometry.files import cache_dir
+from dvg.cli.train import DEPTH_MODEL, DepthModel, train
+from dvg_geometry.files import cache_dir, require_unused
 
 app = typer.Typer(help="Import, export and train policies.", no_args_is_help=True)
 
-Source = Annotated[Path, typer.Argument(help="A checkpoint's folder, in dvg's layout or the DVGFormer authors'.")]
+Source = Annotated[
+    str, typer.Argument(help="A checkpoint, dvg's or the authors': its folder or its Hugging Face name.")
+]
 Out = Annotated[Path, typer.Option(help="A new folder.")]
 
 
@@ -21,24 +24,40 @@ class Precision(Enum):
 
 
 @app.command("import")
-def import_(source: Source, out: Out) -> None:
-    """Convert a checkpoint from the layout of DVGFormer's authors."""
+def import_(source: Source, out: Out, depth_model: DepthModel = DEPTH_MODEL) -> None:
+    """Make a policy, to fly or to fine-tune, from a checkpoint of DVGFormer's authors."""
+    require_unused(out)
     from dvg_model.checkpoint import load_checkpoint, save_checkpoint
+    from dvg_model.export import export_policy
+    from dvg_model.hub import find_checkpoint
+    from dvg_model.perception import NoDepthModel
 
-    save_checkpoint(*load_checkpoint(source), out)
-    print(f"Checkpoint: {out}")
+    network, description = load_checkpoint(find_checkpoint(source))
+    print(f"Exporting variant {network.config.variant} in int8", flush=True)
+    try:
+        export_policy(network, description, out, depth_model)
+        print(f"Policy: {out}")
+    except NoDepthModel as error:
+        save_checkpoint(network, description, out)
+        print(f"It cannot fly yet: {error}, to `dvg model export {out}`\nCheckpoint: {out}")
 
 
 @app.command()
-def export(source: Source, out: Out, precision: Precision = Precision.INT8) -> None:
+def export(
+    source: Source, out: Out, precision: Precision = Precision.INT8, depth_model: DepthModel = DEPTH_MODEL
+) -> None:
     """Make a policy bundle, which `dvg fly --policy` takes, from a checkpoint."""
     from dvg_model.checkpoint import load_checkpoint
     from dvg_model.export import export_bundle
+    from dvg_model.hub import find_checkpoint
 
-    network, description = load_checkpoint(source)
+    network, description = load_checkpoint(find_checkpoint(source))
     print(f"Exporting variant {network.config.variant} in {precision.value}", flush=True)
-    export_bundle(network, description, out, precision.value)
+    export_bundle(network, description, out, precision.value, depth_model)
     print(f"Bundle: {out}")
+
+
+app.command()(train)
 
 
 @app.command()
