@@ -27,7 +27,7 @@ MOTION = Normalisation(
     mean=(0.034, -0.024, 0.43, 0.0020, -0.0013, -0.00039), std=(0.40, 0.31, 0.48, 0.0062, 0.014, 0.0079)
 )
 
-STYLES: dict[Style, StyleScale, Variant] = {
+STYLES: dict[Style, StyleScale] = {
     "fpv": StyleScale(metres_per_unit=1, units_per_step=1),
     "steady": StyleScale(metres_per_unit=1, units_per_step=0.5),
 }

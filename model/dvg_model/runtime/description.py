@@ -38,7 +38,7 @@ DESIGNS: dict[Variant, Design] = {
     "V5": Design(),
     "V6": Design(),
 }
-_DEFAULTS = {"V5": {"context_images": 6}, "V6": {"depth": "strided"}}
+_DEFAULTS: dict[str, dict[str, object]] = {"V5": {"context_images": 6}, "V6": {"depth": "strided"}}
 
 
 class Network(Strict):

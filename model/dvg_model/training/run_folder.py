@@ -55,7 +55,7 @@ class RunFolder:
             return Curves()
         state: dict[int, dict[str, torch.Tensor]] = {}
         try:
-            with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+            with safe_open(path, "pt") as file:
                 self._network.load_state_dict({name: file.get_tensor(name) for name in self._network.state_dict()})
                 for index, key in (name.split("/") for name in file.keys() if "/" in name):  # noqa: SIM118
                     state.setdefault(int(index), {})[key] = file.get_tensor(f"{index}/{key}").clone()
@@ -70,7 +70,7 @@ class RunFolder:
         tensors = {f"{index}/{key}": value for index, each in moments.items() for key, value in each.items()}
         with written_whole(self._folder / STATE) as scratch:
             save_file(self._network.state_dict() | tensors, scratch, {"curves": json.dumps(vars(curves))})
-        validation = dict(map(tuple, curves.validation))
+        validation = dict(curves.validation)
         rows = [f"{step},{loss:.6f},{validation.get(step, '')}\n" for step, loss in enumerate(curves.training, 1)]
         with written_whole(self._folder / "curves.csv") as scratch:
             scratch.write_text("step,training_loss,validation_loss\n" + "".join(rows), encoding="utf-8")

@@ -26,7 +26,11 @@ class Sight:
         self._size, self._device = network.image_size, device
         self._runtime = None if in_torch else Backbone(network.image_size, network.grid, "int8")
         self._frozen: dict[str, torch.nn.Module] = {"features": Features(network).to(device)} if in_torch else {}
-        self._key = [network.image_size, network.grid, in_torch or backbone_path(self._size, network.grid, "int8").name]
+        self._key: list[object] = [
+            network.image_size,
+            network.grid,
+            in_torch or backbone_path(self._size, network.grid, "int8").name,
+        ]
         if network.depth != "none":
             self._frozen["disparity"] = Disparity(network, depth_model).to(device)
             self._key += [network.depth, sum(float(each.sum()) for each in self._frozen["disparity"].parameters())]
