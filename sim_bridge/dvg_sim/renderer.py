@@ -45,7 +45,7 @@ def gl_context() -> moderngl.Context:
 
 @cache
 def _program(vertex_file: str, fragment_file: str, variant: str = "SOLID") -> moderngl.Program:
-    head = f"#version 330\n#define {variant}\n"
+    head = f"#version 330\n#define {variant}\n" + (_SHADERS / "haze.glsl").read_text()
     vertex, sky, fragment = ((_SHADERS / file).read_text() for file in (vertex_file, "sky.glsl", fragment_file))
     return gl_context().program(vertex_shader=head + vertex, fragment_shader=head + sky + fragment)
 
@@ -78,7 +78,8 @@ class Renderer:
         self._vertices = gl.buffer(np.hstack([scene.positions, scene.normals, scene.colours, scene.texels]))
         self._faces = gl.buffer(scene.faces)
         self._batch = gl.buffer(reserve=self._instances.nbytes, dynamic=True)
-        self._arrays = {variant: self._vertex_array(variant) for variant in ("SOLID", "WATER", "DEPTH")}
+        self._solid = "IMPORTED" if scene.two_sided else "SOLID"
+        self._arrays = {variant: self._vertex_array(variant) for variant in (self._solid, "WATER", "DEPTH")}
         self._sky = gl.vertex_array(_program("screen.vert", "sky.frag"), [])
         self._shrink = gl.vertex_array(_program("screen.vert", "shrink.frag"), [])
 
@@ -118,7 +119,6 @@ class Renderer:
         ray_from_clip = pose.rotation.as_matrix() @ np.linalg.inv(_projection(camera, FAR_M)[[0, 1, 3], :3])
         uniforms = asdict(self.look) | {"eye": pose.position, "sun": self._sun, "ray_from_clip": ray_from_clip}
         uniforms |= {"clip_from_world": clip_from_world, "shadow_from_world": self._shadow_from_world}
-        uniforms["two_sided"] = two_sided = bool(self._scene.two_sided)
         for unit, name in enumerate(("textures", "clouds", "shadows")):
             (self._textures, self._clouds, self._shadows.depth_attachment)[unit].use(unit)
             uniforms[name] = unit
@@ -126,10 +126,10 @@ class Renderer:
         result = _target(camera.width, camera.height)
         target.use()
         target.clear()
-        self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE * (not two_sided))
+        self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE * (not self._scene.two_sided))
         self._gl.front_face = "cw"  # the picture is drawn upside down, so that its rows read back top first
         water = self._is(Surface.WATER)[shown]
-        self._draw("SOLID", uniforms, shown[~water], meshes[~water])
+        self._draw(self._solid, uniforms, shown[~water], meshes[~water])
         self._draw("WATER", uniforms, shown[water], meshes[water])
         self._gl.enable_only(moderngl.DEPTH_TEST)
         _set_uniforms(self._sky.program, uniforms)

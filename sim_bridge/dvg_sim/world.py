@@ -50,7 +50,8 @@ class World:
         """Of the highest thing whose middle lies where flights may start."""
         boxes = self.scene.instance_boxes()
         middles = boxes.mean(axis=1)[:, :2]
-        return float(boxes[((self.scene.area[0] <= middles) & (middles <= self.scene.area[1])).all(axis=1), 1, 2].max())
+        inside = ((self.scene.area[0] <= middles) & (middles <= self.scene.area[1])).all(axis=1)
+        return float(boxes[inside, 1, 2].max(initial=self.scene.start[2]))
 
     def close(self) -> None:
         """Ends any Blender that is rendering it."""

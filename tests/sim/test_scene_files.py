@@ -101,6 +101,14 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, text, cause):
     assert not list(tmp_path.rglob("*.npz"))
 
 
+def test_ground_of_two_triangles_is_hazy_only_far_away(tmp_path):
+    corners = "".join(f"v {x * 9000} {y * 9000} 0 0 0 1\n" for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1)))
+    (tmp_path / "plane.obj").write_text(f"{corners}f 1 2 3 4\n")
+    renderer = World(str(tmp_path / "plane.obj"), 0).renderer
+    assert channels_at(renderer, (0, 0, 10), -np.pi / 2) == "b"
+    assert channels_at(renderer, (0, 0, 6000), -np.pi / 2) == "gb"
+
+
 TOO_MANY = """
 import bpy, sys
 bpy.ops.mesh.primitive_grid_add(size=50, x_subdivisions=30, y_subdivisions=30)

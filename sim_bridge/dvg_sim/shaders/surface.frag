@@ -21,6 +21,11 @@ void main() {
     vec4 detail = texture(textures, texture_at);
     vec3 colour = 2.0 * detail.rgb * mix(vec3(1), albedo, detail.a) * light;
 #endif
-    pixel = vec4(mix(colour, mix(horizon, zenith, 0.2), haze), 1);
+#ifdef IMPORTED
+    float hidden = haze_along(ray);  // one triangle may reach to the horizon
+#else
+    float hidden = haze;
+#endif
+    pixel = vec4(mix(colour, mix(horizon, zenith, 0.2), hidden), 1);
 #endif
 }

@@ -2,9 +2,8 @@
 uniform mat4 clip_from_world;
 uniform mat4 shadow_from_world;
 uniform vec3 eye, sun, sunlight, skylight;
-uniform float haze_per_m, texture_scale;
+uniform float texture_scale;
 uniform mat3 grade;
-uniform bool two_sided;
 
 in vec3 position, normal, texel, tint;
 in vec4 colour, row_x, row_y, row_z;
@@ -19,7 +18,9 @@ void main() {
     gl_Position = clip_from_world * vec4(world, 1);
 #ifndef DEPTH
     vec3 facing = normalize(to_world(vec4(normal, 0)));
-    if (two_sided) facing = faceforward(facing, world - eye, facing);
+#ifdef IMPORTED
+    facing = faceforward(facing, world - eye, facing);
+#endif
     vec3 ambient = mix(0.3 * sunlight + 0.35 * skylight, skylight, 0.5 + 0.5 * facing.z) * (0.3 + 0.7 * colour.a);
     vec3 direct = sunlight * max(dot(facing, sun) * 0.9 + 0.1, 0.0) * (0.6 + 0.4 * colour.a);
     albedo = grade * (colour.rgb * tint);
@@ -28,6 +29,6 @@ void main() {
     texture_at = vec3(texel.xy * texture_scale, texel.z);
     shadow_at = (shadow_from_world * vec4(world + 0.18 * facing + 0.25 * sun, 1)).xyz * 0.5 + 0.5;
     ray = world - eye;
-    haze = 0.8 * (1.0 - exp(-length(ray) * haze_per_m));
+    haze = haze_along(ray);
 #endif
 }

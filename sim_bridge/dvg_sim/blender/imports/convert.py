@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from dvg_sim.blender.imports.capture import Model, capture
 from dvg_sim.blender.imports.opening import open_file
 
 PART_TRIANGLES = 4096  # a larger mesh is split, so that most of it can be passed over
+LOOSE_TRIANGLES = 500
 MAX_PARTS = 2_000_000
 MIN_SIZE_M, MAX_REACH_M, MAX_AREA_M = 8.0, 30_000.0, 2000.0
 CELLS = 20, 5  # across a part, in its two coarser versions
@@ -42,13 +45,8 @@ def convert(file: str, up: str | None, metres_per_unit: float | None, out: str) 
         )
     shapes: list[Shape] = []
     rows = []
-    for model in models:
-        matrices, whole = to_scene @ np.array(model.matrices), _shape(model, images)
-        if not (np.isfinite(whole.positions).all() and np.isfinite(matrices).all()):
-            raise DvgError(f"{file} has a mesh whose coordinates are not numbers; repair {model.mesh.name!r}")
-        scales, size = np.linalg.norm(matrices[:, :3, :3], axis=1).max(axis=1), np.ptp(whole.positions, axis=0)
-        spans = np.abs(matrices[:, :3, :3]) @ size
-        ground = spans[:, :2].min(axis=1) > np.maximum(GROUND_M, spans[:, 2])
+    for whole, matrices, ground in _placed(models, to_scene, images):
+        scales = np.linalg.norm(matrices[:, :3, :3], axis=1).max(axis=1)
         for part in _split(whole):
             versions, reach = _versions(part)
             rows.append((np.full(len(matrices), len(shapes)), np.outer(scales, reach), matrices[:, :3], ground))
@@ -75,7 +73,7 @@ def convert(file: str, up: str | None, metres_per_unit: float | None, out: str) 
     unplaced = dict.fromkeys(("radius_m", "area", "start", "sun"), np.zeros(4))
     boxes = BakedScene(**parts, **unplaced).instance_boxes()
     low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-    size = "{:.4g} x {:.4g} x {:.4g} m".format(*high - low)
+    size = "{:g} x {:g} x {:g} m".format(*(high - low).round(2))
     if (high - low).max() < MIN_SIZE_M:
         raise DvgError(f"{file} is only {size}; if its units are not metres, {_UNITS}")
     if np.abs([low, high]).max() > MAX_REACH_M:
@@ -97,6 +95,27 @@ def convert(file: str, up: str | None, metres_per_unit: float | None, out: str) 
             f"{len(lost)} textures are missing or past the first {paints.MAX_IMAGES}, and are drawn grey: {lost[0]}"
         )
     return {"notes": notes, "files": files, "camera": camera}
+
+
+def _placed(models: list[Model], to_scene: Array, images: dict[Any, int]) -> Iterator[tuple[Shape, Array, Array]]:
+    """Each shape, its matrices, and which of its copies are ground. Small ones are joined, to be drawn at once."""
+    loose: dict[bool, list[Shape]] = {False: [], True: []}
+    for model in models:
+        matrices, shape = to_scene @ np.array(model.matrices), _shape(model, images)
+        if not (np.isfinite(shape.positions).all() and np.isfinite(matrices).all()):
+            raise DvgError(f"the coordinates of the mesh {model.mesh.name!r} are not numbers; repair it")
+        spans = np.abs(matrices[:, :3, :3]) @ np.ptp(shape.positions, axis=0)
+        ground = spans[:, :2].min(axis=1) > np.maximum(GROUND_M, spans[:, 2])
+        if len(shape.faces) * len(matrices) > LOOSE_TRIANGLES:
+            yield shape, matrices, ground
+            continue
+        for matrix, is_ground in zip(matrices[:, :3], ground, strict=True):
+            linear = matrix[:, :3]
+            normals = unit(shape.normals @ np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]]).T)
+            loose[is_ground].append(
+                replace(shape, positions=shape.positions @ linear.T + matrix[:, 3], normals=normals)
+            )
+    yield from ((join(shapes), np.eye(4)[None], np.array([kind])) for kind, shapes in loose.items() if shapes)
 
 
 def _read(items: Any, name: str, columns: int, kind: type = np.float32) -> Array:
