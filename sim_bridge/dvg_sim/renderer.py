@@ -20,6 +20,7 @@ from dvg_sim.look import Look, clouds
 
 NEAR_M, FAR_M = 0.2, 8000.0
 SHADOW_PIXELS = 3072
+SHADOW_BIAS_RADIUS_M = 400  # in a larger scene the shadows' pixels are larger, and surfaces would shade themselves
 MAX_DEVICES = 8
 OVERVIEW_TRIANGLES = 30e6  # past this, shadows and heights are drawn from the coarser versions
 _SHADERS = Path(__file__).parent / "shaders"
@@ -119,6 +120,7 @@ class Renderer:
         ray_from_clip = pose.rotation.as_matrix() @ np.linalg.inv(_projection(camera, FAR_M)[[0, 1, 3], :3])
         uniforms = asdict(self.look) | {"eye": pose.position, "sun": self._sun, "ray_from_clip": ray_from_clip}
         uniforms |= {"clip_from_world": clip_from_world, "shadow_from_world": self._shadow_from_world}
+        uniforms["shadow_bias"] = max(float(self._scene.radius_m) / SHADOW_BIAS_RADIUS_M, 1.0)
         for unit, name in enumerate(("textures", "clouds", "shadows")):
             (self._textures, self._clouds, self._shadows.depth_attachment)[unit].use(unit)
             uniforms[name] = unit

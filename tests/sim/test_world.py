@@ -84,7 +84,7 @@ def test_a_failed_bake_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DVG_BLENDER", "false")
     with pytest.raises(DvgError, match=r"Blender .* failed"):
         scenes.baked_path("town", 0)
-    assert not any((tmp_path / "dvg" / "scenes").iterdir())
+    assert not list(tmp_path.glob("dvg/scenes/*"))
 
 
 def test_the_first_true_pose_becomes_the_start_of_the_scene():

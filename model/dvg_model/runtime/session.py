@@ -1,8 +1,12 @@
 """ONNX Runtime sessions."""
 
+import os
 from pathlib import Path
 
 from dvg_geometry.errors import DvgError
+
+# ONNX Runtime otherwise keeps an id for this machine, and reports its use to Microsoft. It reads this as it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 try:
     import onnxruntime as onnxruntime

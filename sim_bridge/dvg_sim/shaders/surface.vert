@@ -2,7 +2,7 @@
 uniform mat4 clip_from_world;
 uniform mat4 shadow_from_world;
 uniform vec3 eye, sun, sunlight, skylight;
-uniform float texture_scale;
+uniform float texture_scale, shadow_bias;
 uniform mat3 grade;
 
 in vec3 position, normal, texel, tint;
@@ -27,7 +27,7 @@ void main() {
     shade = sqrt(ambient);
     lit = sqrt((ambient + direct) / (0.85 + 0.2 * (ambient + direct)));
     texture_at = vec3(texel.xy * texture_scale, texel.z);
-    shadow_at = (shadow_from_world * vec4(world + 0.18 * facing + 0.25 * sun, 1)).xyz * 0.5 + 0.5;
+    shadow_at = (shadow_from_world * vec4(world + 0.18 * shadow_bias * facing + 0.25 * shadow_bias * sun, 1)).xyz * 0.5 + 0.5;
     ray = world - eye;
     haze = haze_along(ray);
 #endif

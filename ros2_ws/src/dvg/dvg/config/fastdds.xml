@@ -15,4 +15,12 @@
       </userTransports>
     </rtps>
   </participant>
+  <!-- What the autopilot node publishes comes by UDP. A subscriber that freezes can hold the lock of its shared memory,
+       which stalls the publisher for a second. -->
+  <data_reader profile_name="/dvg/odometry"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/dvg/attitude_target"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/dvg/camera_pose"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/dvg/state"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/sim/vehicle"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/diagnostics"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
 </profiles>
