@@ -1,6 +1,7 @@
 """A dataset's clips as CImTr sees them: a first frame's features and the motions that follow, augmented."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -16,12 +17,7 @@ from dvg_model.runtime.backbone import Backbone
 def views_of(dataset: Dataset, clip: Clip, count: int, backbone: Backbone, seed: int) -> Iterator[tuple[Array, Array]]:
     """The first view is the clip as it is, and every other one is mirrored."""
     rng, motions = np.random.default_rng([seed, *clip.id.encode()]), motions_along(dataset.poses(clip))
-    frames = [
-        frame
-        for _, frame in zip(
-            range(1 + int(MAX_CUT * len(motions) / STEPS_PER_TOKEN)), dataset.frames(clip), strict=False
-        )
-    ]
+    frames = list(islice(dataset.frames(clip), 1 + int(MAX_CUT * len(motions) / STEPS_PER_TOKEN)))
     yield backbone.tokens(frames[0]), normalised(motions)
     for number in range(1, count):
         first, view = rng.integers(len(frames)), View.random(rng, mirrored=number % 2 == 1)

@@ -13,7 +13,7 @@ from dvg.evaluation.episode import Episode
 from dvg.evaluation.measures import interval
 from dvg.evaluation.suite import world_of
 from dvg.evaluation.trial import Trial
-from dvg.settings import Settings
+from dvg.settings import Settings, parse_settings
 from dvg.takes.simulated import write_simulated_take
 from dvg_geometry.pose import motions_along
 from dvg_model.cimtr.reference import Reference
@@ -38,8 +38,8 @@ def fly_run(trial: Trial, run: int) -> dict[str, Any]:
     if trial.reference:
         row["features"] = _reference_of(trial.reference).features(episode.picture(path[0]), motions_along(path))
     if trial.takes:
-        named = {"scene": plan.scene, "seed": plan.scene_seed, "style": plan.style, "duration": trial.duration_s}
-        settings = Settings(**named, policy=trial.policy, vehicle=trial.vehicle or "", renderer=trial.renderer)  # type: ignore[arg-type]
+        place = {"scene": plan.scene, "seed": plan.scene_seed, "style": plan.style, "duration": trial.duration_s}
+        settings = parse_settings(trial.model_dump(include={"policy", "vehicle", "renderer"}) | place)
         folder = Path(trial.takes) / f"run-{run:04}"
         write_simulated_take(
             folder, settings, episode.lens, trial.take_fps, path, episode.picture, row["min_clearance_m"]

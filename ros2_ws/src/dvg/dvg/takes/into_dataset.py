@@ -14,12 +14,20 @@ from dvg_geometry.errors import DvgError
 from dvg_model.runtime.description import Style
 
 MIN_SPEED_MPS = 0.3
+HASHED_BYTES = 2**20
 FRAME_SIZE = 135, 240  # large frames are shrunk, but to no less than twice this
 
 
 def source_of(take: Take) -> str:
-    """The same wherever the take is kept."""
-    return hashlib.sha256((take.folder / "trajectory.csv").read_bytes()).hexdigest()[:16]
+    """The same wherever the take is kept. One path under another look is another take."""
+    files = [path for path in (take.folder / "trajectory.csv", take.video) if path.is_file()]
+    with_start = [f"{path.stat().st_size}".encode() + _start_of(path) for path in files]
+    return hashlib.sha256(b"".join(with_start)).hexdigest()[:16]
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HASHED_BYTES)
 
 
 def clips_of(take: Take, dataset: Path, style: Style | None) -> list[Clip] | Rejection:
@@ -31,10 +39,8 @@ def clips_of(take: Take, dataset: Path, style: Style | None) -> list[Clip] | Rej
         with VideoReader(take.video) as video:
             fps = 3 if (summary.fps or POSE_RATE_HZ) < POSE_RATE_HZ else POSE_RATE_HZ
             stride, clips, used = POSE_RATE_HZ // fps, [], 0
-            frames, times_s = (
-                video.sample(fps, FRAME_SIZE, own_clock=True),
-                np.arange(0, take.duration_s + 1e-3, 1 / POSE_RATE_HZ),
-            )
+            frames = video.sample(fps, FRAME_SIZE, own_clock=True)
+            times_s = np.arange(0, take.duration_s + 1e-3, 1 / POSE_RATE_HZ)
             poses = np.array([take.track.at(time_s).vector() for time_s in times_s]) if take.track else np.zeros((1, 7))
             for first, end in _stretches(poses[:, :3], stride):
                 count = -(-(end - first) // stride)

@@ -54,7 +54,7 @@ class Take:
             track = PoseHistory(len(rows))
             for row in rows:
                 track.add(row[0], Pose.from_vector(row[1:]))
-        except ValueError as error:
+        except (OSError, ValueError) as error:
             raise DvgError(f"{path} is damaged ({error}); {_FIX}") from error
         return track
 
