@@ -80,6 +80,11 @@ def motions_along(path: list[Pose]) -> Array:
     return np.hstack([back.apply(np.diff(positions, axis=0)), (back * rotations[1:]).as_rotvec()])
 
 
+def mean_step(motions: Array) -> float:
+    """The mean length of the displacements; never zero, so that it can be divided by."""
+    return max(float(np.linalg.norm(motions[:, :3], axis=1).mean()), 1e-9)
+
+
 class PoseHistory:
     """The last few seconds of a pose, for asking where it was when an image was captured."""
 

@@ -14,11 +14,11 @@ from dvg_geometry.camera import Pinhole
 from dvg_geometry.errors import DvgError
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
+from dvg_sim import FAR_M, NEAR_M
 from dvg_sim.baked import BakedScene, Surface
 from dvg_sim.blender.generators.textures import SIZE
 from dvg_sim.look import Look, clouds
 
-NEAR_M, FAR_M = 0.2, 8000.0
 SHADOW_PIXELS = 3072
 SHADOW_BIAS_RADIUS_M = 400  # in a larger scene the shadows' pixels are larger, and surfaces would shade themselves
 MAX_DEVICES = 8

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from dvg_geometry.arrays import Array
+from dvg_geometry.pose import mean_step
 from dvg_model.authors_layout import MOTION
 
 KINETIC_GROUPS = 5
@@ -14,15 +15,14 @@ def normalised(motions: Array) -> Array:
     motions = np.vstack(
         [motions, *[motions[-1:] if len(motions) else np.zeros((1, 6))] * (KINETIC_GROUPS - len(motions))]
     )
-    speed = max(np.linalg.norm(motions[:, :3], axis=1).mean(), 1e-9)
-    return MOTION.apply(motions / np.repeat([speed, 1], 3))
+    return MOTION.apply(motions / np.repeat([mean_step(motions), 1], 3))
 
 
 def kinetic_feature(motions: Array) -> Array:
     """Fifteen numbers: how the energy of normalised motions is spread over the axes and over time."""
     velocities = motions[: len(motions) // KINETIC_GROUPS * KINETIC_GROUPS, :3]
     groups = velocities.reshape(KINETIC_GROUPS, -1, 3).mean(axis=1)
-    return (groups / max(np.linalg.norm(groups, axis=1).mean(), 1e-9)).ravel() ** 2
+    return (groups / mean_step(groups)).ravel() ** 2
 
 
 def kinetic_fid(features: Array, reference: Array) -> float:

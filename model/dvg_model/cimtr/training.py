@@ -1,8 +1,6 @@
 """Trains CImTr on a dataset, and writes the reference that evaluations compare paths with."""
 
-import os
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ from dvg_data.dataset import Clip, Dataset
 from dvg_geometry.arrays import Array
 from dvg_geometry.files import cache_dir, require_unused, sha256_of, written_whole
 from dvg_geometry.progress import Track
+from dvg_geometry.threads import threaded
 from dvg_model.cimtr import metrics, reference
 from dvg_model.cimtr.network import CImTr
 from dvg_model.cimtr.views import views_of
@@ -84,9 +83,5 @@ def _extract(
         tokens[index * views : (index + 1) * views] = seen
         return motions
 
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        done = track(pool.map(extract, range(len(clips))), "Reading clips", len(clips))
-        return tokens, [motions for of_clip in done for motions in of_clip]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    done = track(threaded(extract, range(len(clips))), "Reading clips", len(clips))
+    return tokens, [motions for of_clip in done for motions in of_clip]

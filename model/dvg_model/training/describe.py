@@ -3,7 +3,7 @@
 import numpy as np
 
 from dvg_data.dataset import Dataset
-from dvg_geometry.pose import motions_along
+from dvg_geometry.pose import mean_step, motions_along
 from dvg_model import authors_layout
 from dvg_model.runtime.description import Description, Network, StyleScale
 
@@ -17,7 +17,7 @@ def describe_new(network: Network, dataset: Dataset) -> Description:
         clips = [clip for clip in dataset.clips if clip.style == style]
         metric = [clip for clip in clips if clip.metric]
         paths = map(dataset.poses, metric[:: len(metric) // SPEED_CLIPS + 1])
-        steps_m = [np.linalg.norm(motions_along(path)[:, :3], axis=1).mean() for path in paths]
+        steps_m = [mean_step(motions_along(path)) for path in paths]
         if clips:
             length_m = float(np.median(steps_m)) / usual.units_per_step if steps_m else usual.metres_per_unit
             styles[style] = StyleScale(metres_per_unit=max(length_m, 1e-3), units_per_step=usual.units_per_step)

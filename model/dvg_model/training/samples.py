@@ -9,7 +9,7 @@ from torch import Tensor
 from dvg_data.augment import MAX_CUT, View
 from dvg_data.dataset import Clip, Dataset
 from dvg_geometry.arrays import Array
-from dvg_geometry.pose import Pose, motions_along
+from dvg_geometry.pose import Pose, mean_step, motions_along
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
 from dvg_model.training.recipe import Recipe
 from dvg_model.training.sight import Sight
@@ -55,9 +55,7 @@ def windows_of(draw: Draw, dataset: Dataset, description: Description, sight: Si
     else:
         seen = sight.see(dataset, clip, draw.view, images)
     motions = motions_along(dataset.poses(clip))
-    motions[:, :3] *= description.scale(clip.style).units_per_step / max(
-        np.linalg.norm(motions[:, :3], axis=1).mean(), 1e-9
-    )
+    motions[:, :3] *= description.scale(clip.style).units_per_step / mean_step(motions)
     chunks = draw.view.motions(motions)[: images.stop * MOTIONS_PER_IMAGE].reshape(-1, MOTIONS_PER_IMAGE, 6)[
         images.start :
     ]

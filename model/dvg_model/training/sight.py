@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import astuple
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,8 @@ class Sight:
             self._key += [network.depth, sum(float(each.sum()) for each in self._frozen["disparity"].parameters())]
 
     def see(self, dataset: Dataset, clip: Clip, view: View, images: range) -> Seen:
-        frames = zip(range(images.stop), dataset.frames(clip), strict=False)
-        pictures = np.array([fit_image(view.picture(rgb), self._size) for index, rgb in frames if index in images])
+        frames = islice(dataset.frames(clip), images.start, images.stop)
+        pictures = np.array([fit_image(view.picture(rgb), self._size) for rgb in frames])
         if len(pictures) < len(images):
             raise DvgError(f"{dataset.video(clip)} is shorter than its poses; copy the dataset again")
         with torch.no_grad():

@@ -4,11 +4,8 @@ import contextlib
 import hashlib
 import itertools
 import math
-import os
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +17,7 @@ from torch import Tensor
 from dvg_data.dataset import Dataset
 from dvg_geometry.errors import DvgError
 from dvg_geometry.progress import Track
+from dvg_geometry.threads import threaded
 from dvg_model.network import DVGFormer
 from dvg_model.runtime.description import Description
 from dvg_model.training import samples
@@ -107,8 +105,6 @@ class Trainer:
         return [own[first : first + size] for first in range(0, len(own), size)]
 
     def _loaded(self, parts: Iterable[list[Draw]]) -> Iterator[dict[str, Tensor]]:
-        """In order, and only a few ahead."""
-
         def load(part: list[Draw]) -> dict[str, Tensor]:
             windows = [samples.windows_of(draw, self._dataset, self._description, self.sight) for draw in part]
             return {
@@ -116,15 +112,7 @@ class Trainer:
                 for name, each in samples.collate([*itertools.chain(*windows)]).items()
             }
 
-        pool = ThreadPoolExecutor(threads := len(os.sched_getaffinity(0)))
-        try:
-            jobs = (pool.submit(load, part) for part in parts)
-            waiting = deque(itertools.islice(jobs, threads))
-            while waiting:
-                waiting.extend(itertools.islice(jobs, 1))
-                yield waiting.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return threaded(load, parts)
 
     def _step(self, step: int, steps: int, batches: Iterator[dict[str, Tensor]]) -> float:
         accelerator, draws = self._accelerator, self._draws(step)

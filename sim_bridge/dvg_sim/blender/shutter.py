@@ -7,9 +7,9 @@ import numpy as np
 import OpenImageIO
 
 from dvg_geometry.arrays import Array
+from dvg_sim import FAR_M, NEAR_M
 
 GPU_KINDS = "OPTIX", "CUDA", "HIP", "ONEAPI"
-NEAR_M, FAR_M = 0.2, 8000.0
 
 
 def prepare(blender_from_scene: Array) -> str:

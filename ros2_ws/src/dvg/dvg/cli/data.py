@@ -1,6 +1,6 @@
 """`dvg data`."""
 
-import os
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +19,10 @@ def takes(
     style: Annotated[str | None, typer.Option(help="fpv or steady; by default each take's own.")] = None,
 ) -> None:
     """Turn takes, the expert's or a pilot's, into a dataset."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from dvg.takes.into_dataset import clips_of, source_of
     from dvg.takes.reader import find_takes
     from dvg_data.dataset import Rejection, extended
+    from dvg_geometry.threads import threaded
 
     chosen = parse_settings({"style": style}).style if style else None
     found = {source_of(take): take for take in find_takes(folders)}
@@ -31,14 +30,11 @@ def takes(
         held = {clip.source for clip in dataset.clips}
         new = {source: take for source, take in found.items() if source not in held}
         dataset.rejected = [each for each in dataset.rejected if each.source not in new]
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-        try:
-            for made in track(pool.map(lambda take: clips_of(take, out, chosen), new.values()), "Reading", len(new)):
+        with closing(threaded(lambda take: clips_of(take, out, chosen), new.values())) as read:
+            for made in track(read, "Reading", len(new)):
                 if isinstance(made, Rejection):
                     dataset.rejected.append(made)
                     print(f"Left out {made.source_name}: {made.reason}")
                 else:
                     dataset.clips += made
-        finally:
-            pool.shutdown(cancel_futures=True)
     print(f"Dataset: {out}, with {len(dataset.clips)} clips")
