@@ -53,9 +53,9 @@ def body_yaw(attitude: Rotation) -> float:
     return math.atan2(nose[1], nose[0])
 
 
-def camera_rotation(yaw_rad: float, pitch_up_rad: float = 0.0, roll_rad: float = 0.0) -> Rotation:
-    """An optical frame within an ENU world or an FLU body."""
-    return Rotation.from_euler("ZYX", [yaw_rad, -pitch_up_rad, roll_rad]) * _FLU_FROM_OPTICAL
+def camera_rotation(yaw_rad: ArrayLike, pitch_up_rad: ArrayLike = 0.0, roll_rad: ArrayLike = 0.0) -> Rotation:
+    """An optical frame within an ENU world or an FLU body; or several, from three equal rows of angles."""
+    return Rotation.from_euler("ZYX", np.array([yaw_rad, np.negative(pitch_up_rad), roll_rad]).T) * _FLU_FROM_OPTICAL
 
 
 def camera_angles(rotation: Rotation) -> tuple[float, float, float]:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dvg_model.attention import attend_causally
 from dvg_model.runtime.backbone import FEATURE_WIDTH
 from dvg_model.runtime.description import STYLES, Network
 
@@ -146,7 +147,4 @@ class DVGFormer(nn.Module):
 
     def _attend_causally(self, _layer: int, packed: Tensor) -> Tensor:
         query, key, value = packed.reshape(*packed.shape[:2], 3, self.config.heads, -1).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(
-            query, key, value, None, self.dropout.p * self.training, True
-        )
-        return attended.transpose(1, 2).flatten(2)
+        return attend_causally(query, key, value, self.dropout.p * self.training).transpose(1, 2).flatten(2)

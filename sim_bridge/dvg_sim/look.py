@@ -70,6 +70,17 @@ class Look:
             grade=saturation * hue + (1 - saturation) / 3,
         )
 
+    @staticmethod
+    def unseen(rng: np.random.Generator) -> Look:
+        """Light that `daylight` and `random` never give, for testing: a red dusk, moonlight, dust, or a green storm."""
+        sunlight, skylight, zenith, horizon, visible_m = (
+            ((2.2, 0.8, 0.35), (0.4, 0.3, 0.5), (0.2, 0.14, 0.38), (1.0, 0.5, 0.3), 900),
+            ((0.3, 0.42, 0.7), (0.13, 0.17, 0.32), (0.05, 0.08, 0.2), (0.2, 0.27, 0.42), 1500),
+            ((1.2, 0.9, 0.4), (0.9, 0.7, 0.42), (0.72, 0.58, 0.36), (0.85, 0.68, 0.42), 200),
+            ((0.7, 0.9, 0.5), (0.3, 0.42, 0.34), (0.16, 0.24, 0.22), (0.45, 0.56, 0.42), 500),
+        )[rng.integers(4)]
+        return Look(sunlight, skylight, zenith, horizon, 1 / visible_m, rng.uniform(0, 0.45))
+
 
 def sky_colours(look: Look, directions: Array) -> Array:
     """What sky.glsl draws along each unit vector, for Cycles."""

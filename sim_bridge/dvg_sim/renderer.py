@@ -18,6 +18,7 @@ from dvg_sim import FAR_M, NEAR_M
 from dvg_sim.baked import BakedScene, Surface
 from dvg_sim.blender.generators.textures import SIZE
 from dvg_sim.look import Look, clouds
+from dvg_sim.materials import Materials
 
 SHADOW_PIXELS = 3072
 SHADOW_BIAS_RADIUS_M = 400  # in a larger scene the shadows' pixels are larger, and surfaces would shade themselves
@@ -94,6 +95,12 @@ class Renderer:
         shadows.compare_func, shadows.repeat_x, shadows.repeat_y = "<=", False, False
         self.move_sun(*scene.sun)
 
+    def repaint(self, materials: Materials) -> None:
+        self._instances[:, 12:] = materials.instance_tint
+        self._textures.write(np.ascontiguousarray(materials.textures))
+        self._textures.build_mipmaps()
+        self._textures.filter = self._clouds.filter
+
     def move_sun(self, azimuth_rad: float, elevation_rad: float) -> None:
         """The next picture draws the whole scene's shadows, which takes about a second."""
         view = Pose(self._middle, camera_rotation(azimuth_rad + math.pi, -elevation_rad))
@@ -154,12 +161,12 @@ class Renderer:
         depth_m = NEAR_M * range_m / (range_m * (1 - window) + window * NEAR_M)
         return np.where(window < 1, depth_m, np.inf).astype(np.float32)
 
-    def heights(self, half_width_m: float, pixels: int, ground_only: bool) -> Array:
-        """The highest surface on a square grid round the scene's centre, indexed [y, x]."""
+    def heights(self, half_width_m: float, pixels: int, surfaces: tuple[Surface, ...]) -> Array:
+        """The highest of these surfaces, on a square grid round the scene's centre, indexed [y, x]."""
         clip_from_world = np.diag([1 / half_width_m, 1 / half_width_m, -1 / 1000, 1])
         clip_from_world[:3, 3] = -clip_from_world[:3, :3] @ self._middle
         target = _depth_target(pixels, pixels)
-        chosen = self._within(half_width_m) & ~(self._is(Surface.OBSTACLE) & ground_only)
+        chosen = self._within(half_width_m) & np.isin(self._scene.instance_surface, surfaces)
         self._draw_depth(target, clip_from_world, chosen, self._overview_meshes())
         return float(self._middle[2]) + 1000 * (1 - 2 * _read_depth(target))
 

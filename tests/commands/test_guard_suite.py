@@ -39,9 +39,9 @@ def test_only_the_same_settings_resume(tmp_path, seed, resumes):
     fixed = {"suite": "guard", "policy": "straight", "style": "fpv", "vehicle": "stereo-6m", "duration_s": 1}
     first, second = (Trial(**fixed, seed=each, guard=True, ideal_camera=False) for each in (SEED, seed))
     journal = tmp_path / "journal"
-    rows = list(run_suite(first, 2, journal))
+    rows = list(run_suite(first, [0, 1], journal))
     journal.write_text(journal.read_text().replace('"run": 0', '"kept": 1, "run": 0')[:-20])  # as if it had been killed
-    again = list(run_suite(second, 3, journal))
+    again = list(run_suite(second, [0, 1, 2], journal))
     assert [(row["run"], "kept" in row) for row in again] == [(0, resumes), (1, False), (2, False)]
     assert (again[1] == rows[1]) == resumes
 

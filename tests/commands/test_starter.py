@@ -30,7 +30,7 @@ def test_with_the_vehicle_and_the_guard_it_keeps_going(tmp_path):
 def test_the_recipe_runs_and_its_blind_control_ignores_images(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (2, 9, 16, 3), np.uint8)
     for name, flags in (("sighted", []), ("blind", ["--blind"])):
-        small = ["--scenes", 1, "--images", 30, "--steps", 3, "--work", tmp_path / "work"]
+        small = ["--rounds", 2, "--scenes", 1, "--images", 30, "--steps", 3, "--work", tmp_path / "work"]
         done = dvg("model", "starter", "--out", tmp_path / name, *small, *flags)
         assert done.returncode == 0, done.stderr
         policy, motions = Policy.load(tmp_path / name), []

@@ -36,6 +36,13 @@ def test_a_shot_eases_in_and_out_and_disagreeing_chunks_are_blended():
     assert np.abs(np.diff([command.camera_rate[2] for command in result])).max() < 0.6 / 4  # unblended, 0.6
 
 
+@pytest.mark.parametrize("pace", [4.5, 7.5])
+def test_what_repeats_with_every_chunk_does_not_reach_the_camera(pace):
+    sawtooth = RIGHT_TURN + np.outer([2, 1, 0, -1, -2], [0.1, 0.1, 0.1, 0.01, 0.01, 0.01])
+    result, _ = commands(pace, 14, lambda count: sawtooth)
+    assert np.ptp([[*command.velocity, *command.camera_rate] for command in result[75:150]], axis=0).max() < 1e-6
+
+
 def test_an_overdue_chunk_ends_the_commands():
     shot = Shot(SCALE, 7.5, 0)
     shot.take_chunk(0, RIGHT_TURN)

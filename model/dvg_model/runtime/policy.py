@@ -100,6 +100,10 @@ class Policy:
             self._predicted = self.description.motion.undo(self._decoder.complete(predicted))
         return self._predicted.copy()
 
+    def last_features(self) -> Array:
+        """The backbone's features of the image that `step` has just taken."""
+        return self._window[-1].seen()["features"]
+
     def _see(self, image: Array) -> dict[str, Array]:
         seen = {"features": self._backbone.features(image)}
         return seen | ({"disparity": self._depth.run(None, {"image": image[None]})[0]} if self._depth else {})

@@ -51,7 +51,7 @@ class Trainer:
         self._training, self._held_out = dataset.split(HELD_OUT_SHARE, 1)
         for style in {clip.style for clip in dataset.clips}:
             description.scale(style)
-        self.sight = Sight(
+        self._sight = Sight(
             description.network, accelerator.device, depth_model, in_torch=accelerator.device.type != "cpu"
         )
         self._network, self._start = network, hashlib.sha256(save(network.state_dict())).hexdigest()
@@ -72,9 +72,10 @@ class Trainer:
             folder.claim(RunSettings(network=self._description.network, recipe=recipe, clips=clips, start=self._start))
         curves, saved_s = folder.restore(), time.monotonic()
         left = range(len(curves.training), steps)
-        batches = self._loaded(part for step in left for part in self._parts(self._draws(step)))
+        to_load, to_learn = itertools.tee(map(self._draws, left))
+        batches = self._loaded(part for draws in to_load for part in self._parts(draws))
         for step in track(left, "Training", len(left)) if self.is_main else left:
-            curves.training.append(self._step(step, steps, batches))
+            curves.training.append(self._step(step, steps, next(to_learn), batches))
             ends_epoch = (step + 1) % self._per_epoch == 0
             if ends_epoch:
                 curves.validation.append((step + 1, self._validate()))
@@ -106,7 +107,7 @@ class Trainer:
 
     def _loaded(self, parts: Iterable[list[Draw]]) -> Iterator[dict[str, Tensor]]:
         def load(part: list[Draw]) -> dict[str, Tensor]:
-            windows = [samples.windows_of(draw, self._dataset, self._description, self.sight) for draw in part]
+            windows = [samples.windows_of(draw, self._dataset, self._description, self._sight) for draw in part]
             return {
                 name: each.to(self._accelerator.device)
                 for name, each in samples.collate([*itertools.chain(*windows)]).items()
@@ -114,8 +115,8 @@ class Trainer:
 
         return threaded(load, parts)
 
-    def _step(self, step: int, steps: int, batches: Iterator[dict[str, Tensor]]) -> float:
-        accelerator, draws = self._accelerator, self._draws(step)
+    def _step(self, step: int, steps: int, draws: list[Draw], batches: Iterator[dict[str, Tensor]]) -> float:
+        accelerator = self._accelerator
         torch.manual_seed(
             int(np.random.default_rng([self._recipe.seed, step, accelerator.process_index]).integers(2**62))
         )

@@ -31,6 +31,9 @@ def evaluate(
     ideal_camera: Annotated[bool, typer.Option("--ideal-camera", help="Fly a camera without inertia.")] = False,
     scene: Annotated[str | None, typer.Option(help=_PAPER + "one scene, by name or file, for every run.")] = None,
     renderer: Annotated[str | None, typer.Option(help=_PAPER + "live, cycles-quick or cycles.")] = None,
+    look: Annotated[str | None, typer.Option(help=_PAPER + "unseen, for other materials and light.")] = None,
+    view: Annotated[float | None, typer.Option(help=_PAPER + "degrees across the picture, for every run.")] = None,
+    sample: Annotated[int | None, typer.Option(min=1, help="Fly only so many of the runs, evenly spread.")] = None,
     reference: Annotated[str | None, typer.Option(help=_PAPER + "expert, none, or `dvg model cimtr`'s folder.")] = None,
     takes: Annotated[Path | None, typer.Option(help=_PAPER + "a new folder, for a take of each run.")] = None,
     take_fps: Annotated[
@@ -44,12 +47,18 @@ def evaluate(
     settings = parse_settings({"style": style, "seed": seed, "duration": duration_s, "renderer": renderer})
     if ideal_camera and (suite == "guard" or not no_guard):
         raise DvgError("an ideal camera has no vehicle to guard; use the starter or paper suite, and add --no-guard")
-    if suite != "paper" and (scene or renderer or reference or takes or take_fps):
-        raise DvgError("--scene, --renderer, --reference and --takes are for the paper suite; add --suite paper")
+    if suite != "paper" and (scene or renderer or look or view is not None or reference or takes or take_fps):
+        raise DvgError(
+            "--scene, --renderer, --look, --view, --reference and --takes are for the paper suite; add --suite paper"
+        )
     if suite == "paper" and style:
         raise DvgError("the paper suite chooses each run's style; leave out --style")
     if take_fps not in (None, 3, 15):
         raise DvgError("--take-fps must be 3 or 15")
+    if look not in (None, "own", "unseen") or (look == "unseen" and settings.renderer != "live"):
+        raise DvgError("--look must be own or unseen, and only the live renderer draws unseen")
+    if view is not None and not 20 <= view <= 150:
+        raise DvgError("--view must be from 20 to 150 degrees")
     if json_file.is_dir():
         raise DvgError(f"{json_file} is a folder; give --json the name of a file")
     from dvg.evaluation import protocol
@@ -71,12 +80,16 @@ def evaluate(
         "ideal_camera": ideal_camera,
         "scene": scene and check_scene(scene),
         "renderer": settings.renderer,
+        "look": look or "own",
+        "view_deg": view,
         "reference": None if suite != "paper" or reference == "none" else reference or "expert",
         "takes": takes and str(takes.absolute()),
         "take_fps": take_fps or 15,
     }
     trial, journal = Trial.model_validate(chosen), json_file.with_name(f".{json_file.name}.unfinished")
-    result = summarise(trial, list(track(run_suite(trial, runs, journal), "Flying", runs)))
+    count = min(sample or runs, runs)
+    numbers = [index * runs // count for index in range(count)]
+    result = summarise(trial, list(track(run_suite(trial, numbers, journal), "Flying", count)))
     with written_whole(json_file) as scratch:
         scratch.write_text(_as_json(result), encoding="utf-8")
     journal.unlink()

@@ -23,6 +23,12 @@ class Precision(Enum):
     INT8 = "int8"
 
 
+class Variant(Enum):
+    A = "A"
+    B = "B"
+    C = "C"
+
+
 @app.command("import")
 def import_(source: Source, out: Out, depth_model: DepthModel = DEPTH_MODEL) -> None:
     """Make a policy, to fly or to fine-tune, from a checkpoint of DVGFormer's authors."""
@@ -93,13 +99,17 @@ def cimtr(
 def starter(
     out: Out,
     work: Annotated[Path | None, typer.Option(help="Keeps demonstrations between runs; by default, the cache.")] = None,
-    scenes: Annotated[int, typer.Option(min=1)] = 40,
-    images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 1000,
+    rounds: Annotated[int, typer.Option(min=1, help="The expert flies the first, and the policy the rest.")] = 3,
+    scenes: Annotated[int, typer.Option(min=1, help="In each round.")] = 38,
+    images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 650,
     steps: Annotated[int, typer.Option(min=1)] = 3000,
+    variant: Annotated[Variant, typer.Option(case_sensitive=False)] = Variant.B,
     blind: Annotated[bool, typer.Option("--blind", help="Train without images, as a control.")] = False,
 ) -> None:
     """Train the starter policy from scratch, by imitating the expert in simulation."""
-    from dvg.evaluation.starter import make_starter
+    from dvg.evaluation.starter import Schooling
 
-    make_starter(out, work or cache_dir("demonstrations"), scenes, images, steps, blind, track)
+    Schooling(work or cache_dir("demonstrations"), rounds, scenes, images, steps).teach(
+        out, variant.value, blind, track
+    )
     print(f"Bundle: {out}")

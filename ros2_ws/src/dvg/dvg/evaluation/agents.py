@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from dvg.evaluation.episode import ACTION_SHAPE, Episode, motions_of
-from dvg.evaluation.protocol import SPEED_MPS
-from dvg.evaluation.suite import policy_of
+from dvg.evaluation.suite import SCRIPTED, policy_of
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
-from dvg_model.runtime.description import MOTION_RATE_HZ, StyleScale
-from dvg_sim.overflight import CRUISES, steer_over
+from dvg_model.runtime.description import StyleScale
+from dvg_sim.expert import Expert
 
 Agent = Callable[[], Array]  # the episode's next motions
 
@@ -25,14 +24,18 @@ def is_users(policy: str) -> bool:
     return ":" in policy and not Path(policy).expanduser().is_dir()
 
 
+def is_bundle(policy: str) -> bool:
+    return policy not in SCRIPTED and not is_users(policy)
+
+
 def agent_for(policy: str, episode: Episode, seed: int) -> Agent:
-    """A bundle is scaled to fly at the protocol's speed, so that none gains by being slow."""
-    step_m = SPEED_MPS[episode.style] / MOTION_RATE_HZ
+    """A bundle is scaled to fly at the episode's speed."""
+    step_m = episode.scale.units_per_step
     if policy == "straight":
         return lambda: np.broadcast_to([0, 0, step_m, 0, 0, 0], ACTION_SHAPE)
     if policy == "expert":
-        survey, cruise = episode.world.survey, CRUISES[episode.style]
-        return lambda: steer_over(survey, episode.camera, cruise, SPEED_MPS[episode.style]).motions(episode.camera)
+        expert = Expert(episode.world.survey, episode.style, seed)
+        return lambda: expert.motions(episode.camera)
     if is_users(policy):
         act = find_users(policy)[0](seed)
         return lambda: _checked(policy, act(episode.observation()))

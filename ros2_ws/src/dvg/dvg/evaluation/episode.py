@@ -36,9 +36,12 @@ class Episode:
         guarded: bool,
         duration_s: float,
         renderer: str = "live",
+        view_deg: float | None = None,
+        speed_mps: float | None = None,
     ) -> None:
-        self.world, self.style, self.lens, self._renderer = world, style, protocol.lens(style), renderer
-        scale = StyleScale(metres_per_unit=1, units_per_step=protocol.SPEED_MPS[style] / MOTION_RATE_HZ)
+        self.world, self.style, self.lens, self._renderer = world, style, protocol.lens(style, view_deg), renderer
+        step_m = (speed_mps or protocol.SPEED_MPS[style]) / MOTION_RATE_HZ
+        self.scale = scale = StyleScale(metres_per_unit=1, units_per_step=step_m)
         if vehicle is None:
             self._flight = fly_ideal(start, scale, duration_s)
         else:

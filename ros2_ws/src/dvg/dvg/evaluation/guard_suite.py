@@ -11,13 +11,12 @@ from dvg.evaluation.airframe import Airframe
 from dvg.evaluation.hostile import HOSTILE, Steer, along
 from dvg.evaluation.loop import Sample, fly_shot, fly_steered, piloted
 from dvg.evaluation.measures import measure
-from dvg.evaluation.suite import pilot_in, world_of
+from dvg.evaluation.suite import STARTS, pilot_in, world_of
 from dvg.evaluation.trial import Trial
 from dvg.flight.steering import top_speed_mps
 from dvg_geometry.frames import camera_angles
 from dvg_geometry.vehicle import Vehicle
 from dvg_sim.courses import COURSES, make_course
-from dvg_sim.expert import MANNERS
 from dvg_sim.scenes import STARTER_SCENES
 
 # Runs take these in turn, and the vehicles and courses too, so that a small sample has some of each.
@@ -67,12 +66,9 @@ def _steady(pilot: str, vehicle: Vehicle, rng: np.random.Generator) -> Steer:
 def _policy_flight(
     trial: Trial, vehicle: Vehicle, run: int, rng: np.random.Generator
 ) -> tuple[str, Callable[..., float], Iterator[Sample]]:
-    scene, manner = STARTER_SCENES[run // len(PILOTS) % len(STARTER_SCENES)], MANNERS[trial.style]
+    scene, height_m = STARTER_SCENES[run // len(PILOTS) % len(STARTER_SCENES)], STARTS[trial.style][0]
     world = world_of(scene, trial.seed + run // RUNS_PER_SCENE_SEED)
-    while (
-        world.clearance.at((start := world.survey.random_start(rng, manner.height_m, 0)).position)
-        < vehicle.start_bubble_m
-    ):
+    while world.clearance.at((start := world.survey.random_start(rng, height_m, 0)).position) < vehicle.start_bubble_m:
         pass  # a pilot would not vouch for that bubble
     airframe = Airframe(
         vehicle, world.renderer.depth, start.position, camera_angles(start.rotation)[0], trial.guard, rng

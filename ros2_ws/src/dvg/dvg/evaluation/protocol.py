@@ -54,8 +54,8 @@ def schedule(run: int, seed: int, scene: str | None = None) -> Run:
     return Run(name, 10 * seed + copy, number, 100 * index + number + 1)
 
 
-def lens(style: Style) -> Pinhole:
-    return Pinhole.from_view(*PICTURE, math.degrees(2 * math.atan(SENSOR_MM / 2 / FOCAL_MM[style])))
+def lens(style: Style, view_deg: float | None = None) -> Pinhole:
+    return Pinhole.from_view(*PICTURE, view_deg or math.degrees(2 * math.atan(SENSOR_MM / 2 / FOCAL_MM[style])))
 
 
 def six_rays_m(world: World, camera: Pose) -> Array:

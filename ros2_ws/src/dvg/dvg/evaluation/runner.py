@@ -26,7 +26,7 @@ _FLY_RUN = {"starter": suite.fly_run, "guard": guard_suite.fly_run, "paper": pap
 Row = dict[str, Any]
 
 
-def run_suite(trial: Trial, runs: int, journal: Path) -> Iterator[Row]:
+def run_suite(trial: Trial, runs: list[int], journal: Path) -> Iterator[Row]:
     """A row for each run, in any order. Each goes into `journal` too, whose rows stand in for just the same runs."""
     key = _fingerprint(trial)
     lines = journal.read_text(encoding="utf-8").split("\n")[:-1] if journal.exists() else []
@@ -34,12 +34,12 @@ def run_suite(trial: Trial, runs: int, journal: Path) -> Iterator[Row]:
         lines = [key]
         if trial.takes:
             require_unused(Path(trial.takes), "--takes")
-    done = {row["run"]: row for row in map(json.loads, lines[1:]) if row["run"] < runs}
+    done = {row["run"]: row for row in map(json.loads, lines[1:]) if row["run"] in runs}
     journal.parent.mkdir(parents=True, exist_ok=True)
     with journal.open("w", encoding="utf-8", buffering=1) as file:
         file.write("".join(f"{line}\n" for line in lines))
         yield from done.values()
-        for row in _fly_all(trial, [run for run in range(runs) if run not in done]):
+        for row in _fly_all(trial, [run for run in runs if run not in done]):
             file.write(json.dumps(row) + "\n")
             yield row
 
@@ -93,7 +93,7 @@ def _fingerprint(trial: Trial) -> str:
     sources = sorted(source for package in (dvg, dvg_sim) for source in Path(package.__path__[0]).rglob("*.py"))
     if trial.suite == "paper" and agents.is_users(trial.policy):
         sources += filter(None, agents.find_users(trial.policy)[1:])
-    elif trial.policy not in suite.SCRIPTED_SIGHT_M:
+    elif trial.policy not in suite.SCRIPTED:
         parts.append(read_manifest(find_bundle(trial.policy)))
     if trial.reference:
         parts.append(Reference(trial.reference).manifest)

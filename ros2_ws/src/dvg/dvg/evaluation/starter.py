@@ -1,46 +1,70 @@
-"""The recipe of the starter policy: collect demonstrations, imitate them, and export."""
+"""The recipe of the starter policy: demonstrations, rounds of the learner's own flights, and imitation of them all."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from dvg.evaluation.demonstrations import SCALES, collect
+from dvg.evaluation.demonstrations import LONGEST_FLIGHT, SCALES, collect
+from dvg.evaluation.lessons import Lessons
 from dvg.evaluation.pool import in_parallel
 from dvg_geometry.files import require_unused, written_whole
 from dvg_geometry.progress import Track
 from dvg_model.runtime.backbone import backbone_path
-from dvg_model.runtime.description import Description, Network, Normalisation
-from dvg_sim.scenes import STARTER_SCENES
+from dvg_model.runtime.description import DESIGNS, Description, Network, Variant
+from dvg_sim.scenes import SCENES
 
-NETWORK = Network(variant="B", width=192, layers=4, heads=3, context_images=2)
 FIRST_SCENE_SEED = 1000  # evaluation uses other seeds
+LEARNER_SHARE = 0.25  # of the steps, for a policy that only flies the next round
 
 
-def make_starter(out: Path, work: Path, scenes: int, images: int, steps: int, blind: bool, track: Track) -> None:
-    """Writes a bundle to `out`, with its checkpoint inside. Demonstrations already in `work` are used again."""
+def network_of(variant: Variant) -> Network:
+    """A variant that sees only a shot's first image keeps it for the whole shot."""
+    context = 2 if DESIGNS[variant].every_image else LONGEST_FLIGHT
+    return Network(
+        variant=variant, width=192, layers=4, heads=3, context_images=context, image_size=(126, 224), grid=(4, 8)
+    )
+
+
+@dataclass(frozen=True)
+class Schooling:
+    work: Path  # what is already there is used again
+    rounds: int
+    scenes: int  # new ones in each round
+    images: int  # in each scene
+    steps: int
+
+    def teach(self, out: Path, variant: Variant, blind: bool, track: Track) -> None:
+        """Writes a bundle, with its checkpoint inside. B flies the rounds, so all variants learn from the same."""
+        require_unused(out)
+        network, shards, learner = network_of("B"), list[Path](), None
+        backbone_path(network.image_size, network.grid, "int8")
+        folder = self.work / f"{self.scenes}x{self.images}"
+        for number in range(self.rounds):
+            indices = range(number * self.scenes, (number + 1) * self.scenes)
+            places = [(SCENES[index % len(SCENES)], FIRST_SCENE_SEED + index // len(SCENES)) for index in indices]
+            paths = [folder / f"{scene}-{seed}.npz" for scene, seed in places]
+            missing = [(place, path) for place, path in zip(places, paths, strict=True) if not path.exists()]
+            if missing and shards and not (learner := folder / f"learner-{number}").exists():
+                _imitate(learner, network, shards, max(int(LEARNER_SHARE * self.steps), 1), False, track)
+            jobs = [(*place, self.images, network, learner, path) for place, path in missing]
+            list(track(in_parallel(collect, jobs), f"Flying round {number + 1}", len(jobs)))
+            shards += paths
+        _imitate(out, network_of(variant), shards, self.steps, blind, track)
+
+
+def _imitate(out: Path, network: Network, shards: list[Path], steps: int, blind: bool, track: Track) -> None:
+    from dvg.evaluation.imitation import Imitation
     from dvg_model.checkpoint import save_checkpoint
     from dvg_model.export import export_bundle
-    from dvg_model.imitation import imitate
 
-    require_unused(out)
-    places = [(STARTER_SCENES[index % len(STARTER_SCENES)], FIRST_SCENE_SEED + index) for index in range(scenes)]
-    shards = {place: work / f"{place[0]}-{place[1]}-{images}.npz" for place in places}
-    _collect_missing(shards, images, track)
-    counted = track(range(steps), "Training", steps)
-    network, motion = imitate(NETWORK, list(shards.values()), counted, steps, blind, seed=0)
+    imitation = Imitation(network, lessons := Lessons(shards, network), blind)
+    trained = imitation.train(track(range(steps), "Training", steps), steps)
+    story = (
+        f"Learned in simulation only{', without its images' * blind}: {steps} steps of imitating a scripted expert, on "
+        f"{len(lessons)} rendered images of {len(shards)} scenes."
+    )
     description = Description(
-        network=NETWORK,
-        pose=Normalisation(mean=(0,) * 7, std=(1,) * 7),  # variant B has no pose token
-        motion=motion,
-        styles=SCALES,
-        provenance=f"Learned in simulation only{', without its images' * blind}: {steps} steps of imitating a scripted "
-        f"expert, on {scenes * images} rendered images of {scenes} scenes.",
+        network=network, pose=imitation.pose, motion=imitation.motion, styles=SCALES, provenance=story
     )
     with written_whole(out) as scratch:
-        export_bundle(network, description, scratch, "int8")
-        save_checkpoint(network, description, scratch / "checkpoint")
-
-
-def _collect_missing(shards: dict[tuple[str, int], Path], images: int, track: Track) -> None:
-    backbone_path(NETWORK.image_size, NETWORK.grid, "int8")
-    jobs = [(*place, images, NETWORK, path) for place, path in shards.items() if not path.exists()]
-    for _ in track(in_parallel(collect, jobs), "Collecting", len(jobs)):
-        pass
+        export_bundle(trained, description, scratch, "int8")
+        save_checkpoint(trained, description, scratch / "checkpoint")

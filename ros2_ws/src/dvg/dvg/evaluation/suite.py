@@ -18,13 +18,13 @@ from dvg_geometry.pose import Pose
 from dvg_geometry.vehicle import Vehicle
 from dvg_model import Policy
 from dvg_model.runtime.description import StyleScale
-from dvg_sim.expert import MANNERS, steer
+from dvg_sim.expert import Expert
 from dvg_sim.scenes import STARTER_SCENES
 from dvg_sim.world import World
 
 RUNS_PER_SCENE = 10
-# Pilots that know the scene: how far ahead each one heeds obstacles. Both follow the ground.
-SCRIPTED_SIGHT_M = {"expert": np.inf, "straight": 0.0}
+STARTS = {"fpv": (4.0, -0.06), "steady": (6.0, -0.16)}  # height and pitch
+SCRIPTED = ("expert", "straight")
 
 world_of = lru_cache(len(STARTER_SCENES))(World)
 policy_of = lru_cache(1)(Policy.load)
@@ -32,14 +32,10 @@ policy_of = lru_cache(1)(Policy.load)
 
 def fly_run(trial: Trial, run: int) -> dict[str, Any]:
     """Scenes alternate in kind, and their seeds count up from the trial's."""
-    vehicle, manner, group = (
-        load_vehicle(trial.vehicle or Settings.vehicle),
-        MANNERS[trial.style],
-        run // RUNS_PER_SCENE,
-    )
+    vehicle, group = load_vehicle(trial.vehicle or Settings.vehicle), run // RUNS_PER_SCENE
     scene, scene_seed = STARTER_SCENES[group % len(STARTER_SCENES)], trial.seed + group
     world = world_of(scene, scene_seed)
-    start = world.survey.random_start(np.random.default_rng([trial.seed, run]), manner.height_m, manner.pitch_rad)
+    start = world.survey.random_start(np.random.default_rng([trial.seed, run]), *STARTS[trial.style])
     pilot, scale = pilot_in(world, vehicle, trial, run)
     if trial.ideal_camera:
         flight = fly_ideal(start, scale, trial.duration_s)
@@ -52,15 +48,14 @@ def fly_run(trial: Trial, run: int) -> dict[str, Any]:
 
 
 def pilot_in(world: World, vehicle: Vehicle, trial: Trial, run: int) -> tuple[Pilot, StyleScale]:
-    policy = None if trial.policy in SCRIPTED_SIGHT_M else policy_of(trial.policy)
-    scale = policy.description.scale(trial.style) if policy else SCALES[trial.style]
-    if policy:
-        policy.reset(trial.style, seed=run)
+    if trial.policy in SCRIPTED:
+        expert = Expert(world.survey, trial.style, run)
+        fly = expert.motions if trial.policy == "expert" else expert.heedless_motions
+        return lambda camera, _executed: fly(camera), SCALES[trial.style]
+    policy = policy_of(trial.policy)
+    policy.reset(trial.style, seed=run)
 
     def pilot(camera: Pose, executed: Array | None) -> Array:
-        if policy:
-            return policy.step(world.renderer.colour(vehicle.camera.pinhole(), camera), executed=executed)
-        steering = steer(world.survey, camera, MANNERS[trial.style], SCRIPTED_SIGHT_M[trial.policy])
-        return scale.in_units(steering.motions(camera))
+        return policy.step(world.renderer.colour(vehicle.camera.pinhole(), camera), executed=executed)
 
-    return pilot, scale
+    return pilot, policy.description.scale(trial.style)

@@ -18,6 +18,8 @@ class Trial(Strict):
     # The rest are for the paper suite, whose protocol also chooses each run's style.
     scene: str | None = None
     renderer: str = "live"
+    look: Literal["own", "unseen"] = "own"
+    view_deg: float | None = None
     reference: str | None = None
     takes: str | None = None
     take_fps: Literal[3, 15] = 15

@@ -4,6 +4,7 @@ A shot is slowed by stretching the model's clock: images are taken less often an
 keeps its shape.
 """
 
+from collections import deque
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ from dvg_geometry.vehicle import Vehicle
 from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, StyleScale
 
 DEFAULT_PACE_MPS = 4.5
-BLEND_S = 0.16  # each of two lags in series
+BLEND_S = 0.14
 EASE_S = 2.0
 SETTLE_S = 1.1  # the lag from here to the vehicle, which the end of a shot allows for
 MAX_CHUNK_LATENESS_S = 0.35
@@ -39,7 +40,9 @@ class Shot:
         self._chunk: Array | None = None
         self._chunk_s = self._commanded_s = self._due_s = now_s
         self._eased_in_s = 0.0
-        self._lags = np.zeros((2, 6))
+        self._period_s = MOTIONS_PER_IMAGE * self._step_s
+        self._asked: deque[tuple[float, Array]] = deque()  # each rate, and for how long
+        self._blended = np.zeros(6)
 
     def wants_image(self, now_s: float) -> bool:
         return now_s >= self._due_s
@@ -61,6 +64,8 @@ class Shot:
         return flown
 
     def take_chunk(self, capture_s: float, motions: Array) -> None:
+        if self._chunk is not None:
+            self._period_s = max(capture_s - self._chunk_s, self._step_s)
         self._chunk, self._chunk_s = motions, capture_s
         self._due_s = capture_s + MOTIONS_PER_IMAGE * self._step_s
 
@@ -81,9 +86,18 @@ class Shot:
             self._eased_in_s = min(max(self._eased_in_s + (dt if flying else -2 * dt), 0), EASE_S)
             share = max(min(self._eased_in_s, remaining_s - SETTLE_S) / EASE_S, 0)
             # A chunk's first motions are already in the past when it arrives, and its last is held until the next.
-            step = min(max(int((now_s - self._chunk_s) / self._step_s), 0), MOTIONS_PER_IMAGE - 1)
-            wanted = self._scale.in_metres(self._chunk[step]) / self._step_s * share * share * (3 - 2 * share)
-        for lag in self._lags:
-            lag[:] = lagged(lag, wanted, dt, BLEND_S)
-            wanted = lag
-        return Command(camera.rotation.apply(wanted[:3]), camera.rotation.apply(wanted[3:]))
+            step = min(max((now_s - self._chunk_s) / self._step_s - 0.5, 0), MOTIONS_PER_IMAGE - 1)
+            shares = np.maximum(1 - np.abs(np.arange(MOTIONS_PER_IMAGE) - step), 0)
+            rate = self._scale.in_metres(shares @ self._chunk) / self._step_s
+            wanted = self._over_one_period(rate, dt) * share * share * (3 - 2 * share)
+        self._blended = lagged(self._blended, wanted, dt, BLEND_S)
+        return Command(camera.rotation.apply(self._blended[:3]), camera.rotation.apply(self._blended[3:]))
+
+    def _over_one_period(self, rate: Array, dt: float) -> Array:
+        """The mean since a chunk's period ago. That cancels the chunks' own rate and all its harmonics: no lag can."""
+        self._asked.appendleft((max(dt, 1e-6), rate))
+        spans_s, rates = (np.array(column) for column in zip(*self._asked, strict=True))
+        ages_s = spans_s.cumsum() - spans_s
+        if ages_s[-1] > 2 * self._period_s:
+            self._asked.pop()
+        return np.average(rates, axis=0, weights=np.clip(self._period_s - ages_s, 0, spans_s))

@@ -44,7 +44,8 @@ class Result(_Figures):
     def label(self) -> str:
         trial = self.settings
         flown = "ideal camera" if trial.ideal_camera else f"{trial.vehicle}, {'guard' if trial.guard else 'no guard'}"
-        return f"{trial.policy} ({flown})"
+        seen = ", unseen look" * (trial.look == "unseen") + (f", {trial.view_deg:g}° view" if trial.view_deg else "")
+        return f"{trial.policy} ({flown}{seen})"
 
 
 def read_results(paths: list[Path]) -> dict[str, Result]:
