@@ -19,12 +19,12 @@ MIRRORED_MOTION = np.array([-1, 1, 1, 1, -1, -1])  # the signs of a camera's mot
 
 
 def rotation_from_wxyz(wxyz: ArrayLike) -> Rotation:
-    return Rotation.from_quat(np.asarray(wxyz, dtype=float)[[1, 2, 3, 0]])
+    return Rotation.from_quat(np.asarray(wxyz, dtype=float)[..., [1, 2, 3, 0]])
 
 
 def wxyz(rotation: Rotation) -> Array:
     """The quaternion with the sign that it was given: products stay continuous."""
-    return rotation.as_quat()[[3, 0, 1, 2]]
+    return rotation.as_quat()[..., [3, 0, 1, 2]]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Trains a small DVGFormer to fly like the expert, and to err on the safe side where it cannot tell."""
 
-import os
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,12 +10,12 @@ from torch.nn import functional
 from dvg.evaluation.lessons import Lessons
 from dvg_geometry.arrays import Array
 from dvg_model.network import DVGFormer
-from dvg_model.optimiser import optimiser
+from dvg_model.optimiser import cpu_has_bf16, optimiser
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Network, Normalisation
 from dvg_sim.outlook import CURVATURES, SLOPES_RAD
 
-BATCH = int(os.environ.get("BATCH", 64))
-RISK_WEIGHT, FORESIGHT_WEIGHT = float(os.environ.get("RISK", 2.0)), float(os.environ.get("AUX", 1.0))
+BATCH, LEARNING_RATE = 64, 2.5e-3
+RISK_WEIGHT, FORESIGHT_WEIGHT = 2.0, 1.0
 # Of errors in a chunk's direction (right, down, forward), and in its turn (pitch, yaw, roll), all in radians.
 ERROR_WEIGHTS = (0.4, 1.0, 0.5, 1.0, 2.0, 0.7)
 
@@ -42,7 +41,7 @@ class Imitation:
     def train(self, steps: Iterable[int], step_count: int) -> DVGFormer:
         network = self._network
         hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
-        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, step_count)
+        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, step_count, LEARNING_RATE)
         for step in steps:
             update(sum(self._losses(self._lessons.batch(self._rng, BATCH)), torch.zeros(())), step)
         self._hook.remove()
@@ -64,8 +63,12 @@ class Imitation:
         seen, present = (batch["features"] - self._feature_mean) * self._feature_gain, batch["present"]
         if not self._network.config.design.every_image:
             seen = seen.expand(-1, present.shape[1], -1, -1)
-        predicted = self._network(batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"])
-        thoughts = self._thoughts.pop().unflatten(1, (present.shape[1], -1))[:, :, 0]
+        with torch.autocast("cpu", enabled=cpu_has_bf16()):
+            predicted = self._network(batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"])
+        predicted, thoughts = (
+            predicted.float(),
+            self._thoughts.pop().float().unflatten(1, (present.shape[1], -1))[:, :, 0],
+        )
         if self._network.config.design.predicts_pose:
             return [(predicted - torch.from_numpy(self.pose.apply(arrays["targets"])))[present].abs().mean()]
         motions = predicted * torch.tensor(self.motion.std) + torch.tensor(self.motion.mean)
