@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,3 +38,14 @@ def town():
     from dvg_sim.world import World
 
     return World("town", 0)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

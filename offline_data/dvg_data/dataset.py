@@ -4,7 +4,10 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import shutil
+import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -13,6 +16,7 @@ import pyarrow as pa
 from pyarrow import parquet
 from pydantic import Field
 
+from dvg_data.faults import Fault
 from dvg_data.video import VideoReader, VideoWriter
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
@@ -26,6 +30,8 @@ MIN_POSES, MAX_POSES = 15, 150
 METADATA, CLIPS, REJECTED = "dataset.json", "clips.parquet", "rejected.parquet"
 _POSE = "x", "y", "z", "qw", "qx", "qy", "qz"
 _FIX = "copy the dataset again"
+_ID = r"^[\w-]{1,100}$"
+_HASHED_BYTES = 2**20
 
 
 class Metadata(Stored):
@@ -33,7 +39,7 @@ class Metadata(Stored):
 
 
 class Clip(Strict):
-    id: str = Field(pattern=r"^[\w-]{1,100}$")
+    id: str = Field(pattern=_ID)
     source: str  # clips of one source stay on one side of a split
     source_name: str
     style: Literal["fpv", "steady"]
@@ -43,12 +49,27 @@ class Clip(Strict):
     metric: bool  # whether positions are in metres
     upright: bool  # whether Z is up
     rendered: bool
+    note: str | None = None  # why it is not in metres or upright, or whose terms it comes under
 
 
 class Rejection(Strict):
     source: str
     source_name: str
     reason: str
+    id: str | None = Field(None, pattern=_ID)  # of a stretch of the source; otherwise all of it is left out
+    start_s: float | None = None
+    end_s: float | None = None
+    clip: Clip | None = None  # one that has a path keeps its files, so that the verdict can be overruled
+
+    def __str__(self) -> str:
+        span = "" if self.end_s is None else f" from {self.start_s:.1f} to {self.end_s:.1f} s"
+        return f"{self.source_name}{span}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    times_s: Array  # in the source
+    poses: Array  # rows of x, y, z, qw, qx, qy, qz
 
 
 Entry = TypeVar("Entry", Clip, Rejection)
@@ -57,17 +78,53 @@ Entry = TypeVar("Entry", Clip, Rejection)
 class Dataset:
     def __init__(self, folder: Path) -> None:
         if not (folder / METADATA).is_file():
-            raise DvgError(f"{folder} is not a dataset: it has no {METADATA}; make one with `dvg data takes`")
+            raise DvgError(f"{folder} is not a dataset: it has no {METADATA}; make one with `dvg data build`")
         self.folder, self.name = folder, read_stored(Metadata, folder / METADATA, _FIX).name
-        self.clips, self.rejected = _read_list(folder / CLIPS, Clip), _read_list(folder / REJECTED, Rejection)
+        self.clips = _read_list(folder / CLIPS, Clip)
+        listed = {clip.id for clip in self.clips}
+        self.rejected = [each for each in _read_list(folder / REJECTED, Rejection) if each.id not in listed]
+        self._due_s = 0.0
 
     def poses(self, clip: Clip) -> list[Pose]:
-        with _reading(path := self.folder / "clips" / f"{clip.id}.parquet"):
+        return [Pose.from_vector(vector) for vector in self.trajectory(clip).poses]
+
+    def trajectory(self, clip: Clip, raw: bool = False) -> Trajectory:
+        """A `raw` one is as it was reconstructed. A clip that was never filtered has only the one."""
+        path = self.folder / "clips" / f"{clip.id}.parquet"
+        raw = raw and path.with_suffix(".raw.parquet").exists()
+        with _reading(path := path.with_suffix(".raw.parquet") if raw else path):
             table = parquet.read_table(path)
             vectors = np.column_stack([table[name].to_numpy() for name in _POSE])
-            if len(vectors) != clip.poses or not np.isfinite(vectors).all():
+            if not (raw or len(vectors) == clip.poses) or not np.isfinite(vectors).all():
                 raise ValueError(f"it should hold {clip.poses} finite poses")
-            return [Pose.from_vector(vector) for vector in vectors]
+            return Trajectory(table["t"].to_numpy(), vectors)
+
+    def ids(self) -> set[str | None]:
+        """Of all that has a verdict."""
+        return {clip.id for clip in self.clips} | {each.id for each in self.rejected}
+
+    def forget(self, sources: set[str], *faults: Fault) -> None:
+        """Takes back these sources' rejections: those of a whole source, and those for these faults."""
+        self.rejected = [
+            each
+            for each in self.rejected
+            if each.source not in sources or (each.id and not any(fault.explains(each.reason) for fault in faults))
+        ]
+
+    def add(self, entry: Clip | Rejection) -> None:
+        """The lists are saved as often as takes a twentieth of the time."""
+        if isinstance(entry, Clip):
+            self.clips.append(entry)
+        else:
+            self.rejected.append(entry)
+        if (began_s := time.monotonic()) > self._due_s:
+            self.save()
+            self._due_s = began_s + 20 * (time.monotonic() - began_s)
+
+    def save(self) -> None:
+        for name, entries in {CLIPS: self.clips, REJECTED: self.rejected}.items():
+            with written_whole(self.folder / name) as scratch:
+                parquet.write_table(pa.Table.from_pylist([entry.model_dump() for entry in entries]), scratch)
 
     def split(self, share: float, least: int) -> tuple[list[Clip], list[Clip]]:
         """Clips to train on, and those of a share of the sources to hold out. Each side has `least` sources."""
@@ -87,15 +144,27 @@ class Dataset:
             yield from video.sample(rate_hz, (4096, 4096))
 
 
-def write_clip(folder: Path, clip: Clip, times_s: Array, poses: Array, frames: list[Array]) -> None:
-    """`times_s` are in the source. The clip is part of the dataset only once it has been listed."""
+def source_of(files: Iterable[Path]) -> str:
+    """A name for these files that stays the same wherever they are kept."""
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(f"{path.stat().st_size}".encode() + file.read(_HASHED_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def write_clip(folder: Path, clip: Clip, frames: list[Array], track: Trajectory, raw: Trajectory | None = None) -> None:
+    """The clip is part of the dataset only once it has been listed."""
     with written_whole(folder / "clips" / f"{clip.id}.mp4") as scratch:
         video = VideoWriter(scratch, clip.fps, frames[0].shape[1], frames[0].shape[0], live=False)
         for index, rgb in enumerate(frames):
             video.write(index / clip.fps, np.ascontiguousarray(rgb))
         video.close()
-    with written_whole(folder / "clips" / f"{clip.id}.parquet") as scratch:
-        parquet.write_table(pa.table({"t": times_s, **dict(zip(_POSE, poses.T, strict=True))}), scratch)
+    for suffix, each in {"parquet": track, "raw.parquet": raw}.items():
+        if each:
+            columns = {"t": each.times_s, **dict(zip(_POSE, each.poses.T, strict=True))}
+            with written_whole(folder / "clips" / f"{clip.id}.{suffix}") as scratch:
+                parquet.write_table(pa.table(columns), scratch)
 
 
 @contextlib.contextmanager
@@ -113,14 +182,10 @@ def extended(folder: Path) -> Iterator[Dataset]:
         except BlockingIOError as error:
             raise DvgError(f"another command is writing to {folder}; wait for it") from error
         dataset = Dataset(folder)
-        resources.callback(lambda: _write_list(folder / REJECTED, dataset.rejected))
-        resources.callback(lambda: _write_list(folder / CLIPS, dataset.clips))
+        for leftover in (*folder.glob(".partial-*"), *folder.glob("*/.partial-*")):  # of a process that was killed
+            shutil.rmtree(leftover, ignore_errors=True)
+        resources.callback(dataset.save)
         yield dataset
-
-
-def _write_list(path: Path, entries: Iterable[Strict]) -> None:
-    with written_whole(path) as scratch:
-        parquet.write_table(pa.Table.from_pylist([entry.model_dump() for entry in entries]), scratch)
 
 
 def _read_list(path: Path, kind: type[Entry]) -> list[Entry]:

@@ -113,17 +113,6 @@ def test_a_take_renders_again_and_resumes(work, tmp_path):
     assert_refused(dvg(*words[:3]), "has changed since this take")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
-
-
 def test_the_report_and_the_blind_vote_in_a_browser(work, browser, tmp_path):
     names = {"expert": "<i>expert</i> & co", "straight": "straight"}
     for file, name in names.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dvg_data.dataset import Clip, extended, write_clip
+from dvg_data.dataset import Clip, Trajectory, extended, write_clip
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
 
@@ -32,6 +32,8 @@ def write_dataset(folder, count=8):
             kept = {"view_deg": None, "metric": True, "upright": True, "rendered": True}
             clip = Clip(id=name, source=name, source_name=name, style="fpv", poses=len(path), fps=3, **kept)
             poses = np.array([pose.vector() for pose in path])
-            write_clip(folder, clip, np.arange(len(path)) / 15, poses, [picture_of(side)] * (len(path) // 5 + 1))
+            write_clip(
+                folder, clip, [picture_of(side)] * (len(path) // 5 + 1), Trajectory(np.arange(len(path)) / 15, poses)
+            )
             dataset.clips.append(clip)
     return folder

@@ -26,7 +26,8 @@ app.add_typer(data.app, name="data")
 app.add_typer(take.app, name="take")
 app.add_typer(model.app, name="model")
 
-_EXTRAS = {"pyarrow": "data", "rclpy": "ros"}
+_EXTRAS = {"rclpy": "ros"}
+_EXTRAS |= dict.fromkeys(("pyarrow", "pycolmap", "scenedetect", "filterpy", "yt_dlp", "distributed", "h5py"), "data")
 _EXTRAS |= dict.fromkeys(("torch", "onnxscript", "accelerate", "transformers"), "train")
 _EXTRAS |= dict.fromkeys(("moderngl", "psutil", "jinja2"), "sim")
 

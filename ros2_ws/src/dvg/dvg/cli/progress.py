@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import TypeVar
 
 LOG_PERIOD_S = 15
@@ -21,9 +22,10 @@ def track(items: Iterable[Item], description: str, total: int | None) -> Iterabl
 
 
 def _logged(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-    shown_s = time.monotonic()
+    began_s = shown_s = time.monotonic()
     for count, item in enumerate(items, 1):
         yield item
         if time.monotonic() - shown_s > LOG_PERIOD_S:
             shown_s = time.monotonic()
-            print(f"{description}: {count}" + (f" of {total}" if total else ""), flush=True)
+            left = timedelta(seconds=round((shown_s - began_s) * max((total or 0) / count - 1, 0)))
+            print(f"{description}: {count}" + (f" of {total}, {left} left" if total else ""), flush=True)

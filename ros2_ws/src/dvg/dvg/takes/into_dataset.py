@@ -1,38 +1,29 @@
 """Turns a take into a dataset's clips."""
 
-import hashlib
 import itertools
 from pathlib import Path
 
 import numpy as np
 
 from dvg.takes.reader import Take
-from dvg_data.dataset import MAX_POSES, MIN_POSES, POSE_RATE_HZ, Clip, Rejection, write_clip
+from dvg_data.dataset import MAX_POSES, MIN_POSES, POSE_RATE_HZ, Clip, Rejection, Trajectory, source_of, write_clip
 from dvg_data.video import VideoReader
 from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
 from dvg_model.runtime.description import Style
 
 MIN_SPEED_MPS = 0.3
-HASHED_BYTES = 2**20
 FRAME_SIZE = 135, 240  # large frames are shrunk, but to no less than twice this
 
 
-def source_of(take: Take) -> str:
+def take_source(take: Take) -> str:
     """The same wherever the take is kept. One path under another look is another take."""
-    files = [path for path in (take.folder / "trajectory.csv", take.video) if path.is_file()]
-    with_start = [f"{path.stat().st_size}".encode() + _start_of(path) for path in files]
-    return hashlib.sha256(b"".join(with_start)).hexdigest()[:16]
-
-
-def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(HASHED_BYTES)
+    return source_of(path for path in (take.folder / "trajectory.csv", take.video) if path.is_file())
 
 
 def clips_of(take: Take, dataset: Path, style: Style | None) -> list[Clip] | Rejection:
     """Writes the clips' files. Hovering is cut out, since a policy trained on it would learn to stall."""
-    source, summary = source_of(take), take.summary
+    source, summary = take_source(take), take.summary
     try:
         if summary.outcome == "crashed":
             raise DvgError("it crashed")
@@ -59,7 +50,7 @@ def clips_of(take: Take, dataset: Path, style: Style | None) -> list[Clip] | Rej
                         upright=True,
                         rendered=summary.frame == "scene",
                     )
-                    write_clip(dataset, clip, times_s[first:end], poses[first:end], pictures)
+                    write_clip(dataset, clip, pictures, Trajectory(times_s[first:end], poses[first:end]))
                     clips.append(clip)
         if not clips:
             raise DvgError("the camera does not move for a whole second")

@@ -1,0 +1,1 @@
+"""From a clip's frames to the path of its camera."""
