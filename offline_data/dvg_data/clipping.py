@@ -117,8 +117,10 @@ def _moved(poses: Array, origin: Array, rotation: Rotation, scale: float) -> Arr
 
 def _style_of(poses: Array) -> Literal["fpv", "steady"]:
     rotations = rotation_from_wxyz(poses[::3, 3:])
-    rolls_rad_s = (rotations[:-1].inv() * rotations[1:]).as_rotvec()[:, 2] * POSE_RATE_HZ / 3
-    return "fpv" if rolls_rad_s.std() > FPV_ROLL_RAD_S else "steady"
+    _, yaws, rolls = (rotations[:-1].inv() * rotations[1:]).as_rotvec().T * POSE_RATE_HZ / 3
+    # A level camera that looks down rolls too, in proportion to its yaw.
+    banking = rolls - yaws * (rolls @ yaws) / (yaws @ yaws + 1e-9)
+    return "fpv" if banking.std() > FPV_ROLL_RAD_S else "steady"
 
 
 def _placing(video: Path, track: Trajectory, style: str) -> tuple[telemetry.Placing | None, str | None]:

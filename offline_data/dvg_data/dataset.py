@@ -99,9 +99,11 @@ class Dataset:
                 raise ValueError(f"it should hold {clip.poses} finite poses")
             return Trajectory(table["t"].to_numpy(), vectors)
 
+    def entries(self) -> list[Clip | Rejection]:
+        return [*self.clips, *self.rejected]
+
     def ids(self) -> set[str | None]:
-        """Of all that has a verdict."""
-        return {clip.id for clip in self.clips} | {each.id for each in self.rejected}
+        return {each.id for each in self.entries()}
 
     def forget(self, sources: set[str], *faults: Fault) -> None:
         """Takes back these sources' rejections: those of a whole source, and those for these faults."""
@@ -122,7 +124,7 @@ class Dataset:
             self._due_s = began_s + 20 * (time.monotonic() - began_s)
 
     def save(self) -> None:
-        for name, entries in {CLIPS: self.clips, REJECTED: self.rejected}.items():
+        for name, entries in ((CLIPS, self.clips), (REJECTED, self.rejected)):
             with written_whole(self.folder / name) as scratch:
                 parquet.write_table(pa.Table.from_pylist([entry.model_dump() for entry in entries]), scratch)
 

@@ -25,7 +25,7 @@ def clip(video: str, plan: dict[str, Any], lut: str | None, folder: str) -> dict
         raise DvgError("a worker cannot see the dataset; put it on a disk that all share, at the same path")
     given = Plan(**plan)
     return make_clip(
-        Path(video), given, *given.pieces, read_cube(Path(lut)) if lut else None, Path(folder)
+        Path(video), given, given.pieces[0], read_cube(Path(lut)) if lut else None, Path(folder)
     ).model_dump()
 
 

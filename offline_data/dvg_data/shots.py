@@ -27,7 +27,9 @@ def split(path: Path) -> list[Piece]:
     details = deque[Array](maxlen=2 * DISSOLVE_REACHES[-1] + 1)
     with VideoReader(path, forgiving=True) as video:
         for number, (_, frame) in enumerate(video.showing(POSE_RATE_HZ)):
-            picture = np.ascontiguousarray(video.picture(frame, LONG_SIDE / max(video.size(frame)), "bgr24"))
+            picture = np.ascontiguousarray(
+                video.picture(frame, LONG_SIDE / max(video.size(frame)), "bgr24", rough=True)
+            )
             grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
             rows, columns = np.array(grey.shape) // 5
             contrasts.append(float(grey[rows : len(grey) - rows, columns : grey.shape[1] - columns].std()))
@@ -40,13 +42,13 @@ def split(path: Path) -> list[Piece]:
 
     reasons = np.full(max(len(contrasts), *(span.stop for span in damage), 0), None)
     reasons[: len(contrasts)][np.array(contrasts) < BLANK_CONTRAST] = Fault.FADE.because("the picture is blank")
-    for reason, spans in {
+    for why, spans in {
         Fault.FADE.because("one shot dissolves into another"): dissolves,
         Fault.FADE.because("the picture fades in or out"): _fades(np.array(contrasts)),
         Fault.UNREADABLE.because("the video is damaged or cut short here"): damage,
     }.items():
         for span in spans:
-            reasons[span] = reason
+            reasons[span] = why
     shot_numbers = np.cumsum([number in cuts for number in range(len(reasons))])
     pieces = []
     for (reason, _), run in groupby(range(len(reasons)), lambda at: (reasons[at], reasons[at] or shot_numbers[at])):

@@ -94,7 +94,7 @@ def place(track: Trajectory, cues: list[Cue], style: str) -> Placing:
 
     errors_m = np.array([fixes.error_m, fixes.error_m, BEST_FIX_M])
     moved = path(times_s) - path(times_s).mean(axis=0)
-    scale = max(np.linalg.norm(fixed), 1e-3) / np.linalg.norm(moved)
+    scale = max(float(np.linalg.norm(fixed)), 1e-3) / np.linalg.norm(moved)
     upward = -(axes[:, :, 1] + 0.5 * axes[:, :, 2]).mean(axis=0)  # roughly, in a camera that looks ahead or down
     hint_m = 0.1 * scale * np.linalg.norm(moved)
     guess = Rotation.align_vectors(np.vstack([fixed, [0, 0, hint_m]]), np.vstack([scale * moved, hint_m * upward]))[0]

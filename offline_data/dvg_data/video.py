@@ -84,12 +84,13 @@ class VideoReader:
         width = frame.width * float(self._stream.sample_aspect_ratio or 1)
         return (width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, width)
 
-    def picture(self, frame: av.VideoFrame, scale: float, layout: str = "rgb24") -> Array:
+    def picture(self, frame: av.VideoFrame, scale: float, layout: str = "rgb24", rough: bool = False) -> Array:
         """Upright, with square pixels."""
         turns = round(frame.rotation / 90)
         rows, columns = (math.ceil(side * scale - 1e-6) for side in self.size(frame))
         size = (rows, columns) if turns % 2 else (columns, rows)
-        converted = self._converters[size, layout].reformat(frame, *size, layout, interpolation="AREA")
+        scaling = "FAST_BILINEAR" if rough else "AREA"
+        converted = self._converters[size, layout].reformat(frame, *size, layout, interpolation=scaling)
         return np.rot90(converted.to_ndarray(), turns)
 
     def _timed(self, start_s: float, own_clock: bool) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -102,7 +103,7 @@ class VideoReader:
         while start_s > 0 and first.time is not None:
             self._container.seek(int((zero_s + start_s - back_s) * av.time_base))
             landed = next(frames := self._frames(), None)
-            if landed and (landed.time - zero_s <= start_s + 0.001 or back_s > start_s):
+            if landed and ((landed.time or 0) - zero_s <= start_s + 0.001 or back_s > start_s):
                 first = landed
                 break
             if back_s > start_s:

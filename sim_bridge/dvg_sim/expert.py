@@ -87,7 +87,7 @@ def steer(outlook: Array, manner: Manner, noise: Array) -> Array:
     return np.stack([curvature * manner.step_m * STEPS_PER_CHUNK, *settling, slope, crab], axis=-1)
 
 
-def motions_of(steering: Array, tilt_rad: Array, step_m: float) -> Array:
+def motions_of(steering: Array, tilt_rad: Array, step_m: float | Array) -> Array:
     """Five motions in metres and radians, each in the camera's axes at its own start."""
     shares = np.linspace(0, 1, STEPS_PER_CHUNK + 1)[:, None]
     angles = np.insert(tilt_rad, 0, 0, axis=-1)[..., None, :] + shares * steering[..., None, :3]

@@ -77,7 +77,7 @@ def look_out(survey: Survey, camera: Pose) -> Array:
     outlook["crest_rad"] = np.arctan2(roof_m[middle] + 2 * HEADROOM_M - z, _RANGES_M[middle]).max()
 
     # The subject is what stands out most, near the middle of the picture.
-    wider = max(float(outlook["height_m"]) / ORBIT_HEIGHT_M, 1.0)
+    wider = max(outlook["height_m"].item() / ORBIT_HEIGHT_M, 1.0)
     places = camera.position[:2] + wider * view
     stature_m = survey.stature_m(places).clip(0, 30)
     appeal = np.exp(stature_m / 3 - (_BEARINGS_RAD / 0.3) ** 2 - ((_RANGES_M - 55) / 20) ** 2)

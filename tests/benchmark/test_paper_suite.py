@@ -59,6 +59,29 @@ def test_a_users_agent_flies_what_the_baseline_does(work, tmp_path):
     assert_refused(dvg(*SUITE, "--json", tmp_path / "a.json", "--policy", f"{tmp_path}/mine.py:other"), "no function")
 
 
+def test_another_look_or_view_changes_what_a_policy_sees_and_nothing_else(work, tmp_path):
+    words = [*IDEAL, "--runs", 2, "--sample", 1, "--duration", 1, "--reference", "none"]
+    options = [], ["--look", "unseen"], ["--view", 65]
+    paths = [evaluate(tmp_path / "a.json", *words, *option)["rows"][0]["path"] for option in options]
+    assert paths[0][0] == paths[1][0] == paths[2][0]
+    assert len({str(path[-1]) for path in paths}) == 3
+    spread = evaluate(
+        tmp_path / "a.json",
+        *IDEAL,
+        "--policy",
+        "straight",
+        "--runs",
+        6,
+        "--sample",
+        2,
+        "--look",
+        "unseen",
+        "--reference",
+        "none",
+    )
+    assert spread["rows"] == json.loads((work / "straight.json").read_text())["rows"][:6:3]
+
+
 def test_the_default_is_guarded_and_the_same_seed_gives_the_same_result(tmp_path):
     first, second = (evaluate(tmp_path / name, "--runs", 2, "--duration", 5) for name in "ab")
     assert first == second and first["crashes"] == 0

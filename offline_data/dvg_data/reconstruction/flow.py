@@ -47,7 +47,7 @@ def measure_flow(frames: list[Array]) -> Flow:
         before, after = small[number - 1 : number + 1]
         if not len(now):
             corners = cv2.goodFeaturesToTrack(before, CORNERS, 0.005, side / 40)
-            first = now = np.zeros((0, 2)) if corners is None else corners[:, 0]
+            first = now = np.array([] if corners is None else corners, float).reshape(-1, 2)
             begun = len(now)
         moved, found = follow(before, after, now)
         back, found_again = follow(after, before, moved, now)
@@ -82,5 +82,5 @@ def _parallax(first: Array, last: Array) -> float:
         return (unknowns[3] * rays[:, :2] / np.maximum(rays[:, 2:], 0.01) - after).ravel()
 
     bounds = [-2, -2, -3.2, 0.2, -0.3], [2, 2, 3.2, 3, 1]
-    fit = least_squares(errors, [0, 0, 0, 0.7, 0], bounds=bounds, loss="soft_l1", f_scale=PARALLAX, max_nfev=40)
+    fit = least_squares(errors, [0, 0, 0, 0.7, 0], bounds=bounds, loss="soft_l1", f_scale=PARALLAX, max_nfev=20)
     return float(np.percentile(np.linalg.norm(fit.fun.reshape(-1, 2), axis=1), 65))

@@ -13,18 +13,25 @@ from dvg_data.reconstruction.flow import Flow, follow
 from dvg_geometry.arrays import Array
 
 LONG_SIDE = 960
-MOST_FLOW, MOST_FRAMES, LEAST_KEYFRAMES = 0.07, 12, 6  # between keyframes
+MOST_FLOW, MOST_FRAMES, LEAST_KEYFRAMES = 0.12, 15, 6  # between keyframes
 FOLLOWED, LEAST_POINTS, MOST_DRIFT_PX = 200, 12, 2.5
+SIFT = {"max_num_features": 768, "octave_resolution": 2, "first_octave": 0, "upright": True, "peak_threshold": 0.005}
+PAIRING = {"overlap": 3, "quadratic_overlap": False}
+VERIFYING = {"ransac": {"max_error": 2.0, "min_num_trials": 30, "max_num_trials": 500, **colmap.SEEDED}}
+MAPPER = {
+    "ba_num_iterations": 2,
+    "ba_skip_fixed_rotation_stage": True,
+    "skip_retriangulation": True,
+    "keep_max_num_tracks": 600,
+}
 
 
 def reconstruct(frames: list[Array], flow: Flow, folder: Path) -> colmap.Reconstruction:
     project = colmap.Project(folder)
-    chosen = [(number, frames[number]) for number in choose(flow)]
-    project.extract(chosen, "SIMPLE_RADIAL", max_num_features=1024, first_octave=0, upright=True, peak_threshold=0.003)
-    verifying = {"ransac": {"max_error": 2.0, "min_num_trials": 30, "max_num_trials": 500, **colmap.SEEDED}}
-    project.match({}, {"overlap": 3, "quadratic_overlap": False}, verifying)
+    project.extract([(number, frames[number]) for number in choose(flow)], "SIMPLE_RADIAL", **SIFT)
+    project.match({}, PAIRING, VERIFYING)
     pycolmap.calibrate_view_graph(project.database)
-    options = pycolmap.GlobalPipelineOptions(colmap.ONE_THREAD | colmap.SEEDED)
+    options = pycolmap.GlobalPipelineOptions({"mapper": MAPPER, **colmap.ONE_THREAD, **colmap.SEEDED})
     model = colmap.largest(pycolmap.global_mapping(project.database, project.images, project.models, options))
 
     images = colmap.images_of(model)

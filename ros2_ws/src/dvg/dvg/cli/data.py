@@ -141,7 +141,7 @@ def takes(
     chosen = parse_settings({"style": style}).style if style else None
     found = {take_source(take): take for take in find_takes(folders)}
     with extended(out) as dataset:
-        held = {each.source for each in (*dataset.clips, *dataset.rejected) if each.id}
+        held = {each.source for each in dataset.entries() if each.id}
         new = {source: take for source, take in found.items() if source not in held}
         dataset.rejected = [each for each in dataset.rejected if each.source not in new]
         with closing(threaded(lambda take: clips_of(take, out, chosen), new.values())) as read:

@@ -65,10 +65,8 @@ class Imitation:
             seen = seen.expand(-1, present.shape[1], -1, -1)
         with torch.autocast("cpu", enabled=cpu_has_bf16()):
             predicted = self._network(batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"])
-        predicted, thoughts = (
-            predicted.float(),
-            self._thoughts.pop().float().unflatten(1, (present.shape[1], -1))[:, :, 0],
-        )
+        predicted = predicted.float()
+        thoughts = torch.unflatten(self._thoughts.pop().float(), 1, (present.shape[1], -1))[:, :, 0]
         if self._network.config.design.predicts_pose:
             return [(predicted - torch.from_numpy(self.pose.apply(arrays["targets"])))[present].abs().mean()]
         motions = predicted * torch.tensor(self.motion.std) + torch.tensor(self.motion.mean)
@@ -88,7 +86,7 @@ class Imitation:
 
 def risk_of(motions: Tensor, batch: Batch) -> Tensor:
     """The expert's risk of going on as each chunk does. Slowing down or going sideways earns nothing."""
-    level = batch["level_from_camera"] @ motions.mean(2).unflatten(-1, (2, 3)).mT / batch["step_m"][..., None]
+    level = batch["level_from_camera"] @ torch.unflatten(motions.mean(2), -1, (2, 3)).mT / batch["step_m"][..., None]
     (ahead, left, up), curvature = level[..., 0].unbind(-1), level[..., 2, 1]
     slope = torch.atan2(up, torch.hypot(ahead, left).detach())
     place = torch.stack([_within(slope, SLOPES_RAD), _within(curvature, CURVATURES)], dim=-1).reshape(-1, 1, 1, 2)

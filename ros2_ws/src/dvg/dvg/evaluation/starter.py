@@ -35,7 +35,7 @@ class Schooling:
     def teach(self, out: Path, variant: Variant, blind: bool, track: Track) -> None:
         """Writes a bundle, with its checkpoint inside. B flies the rounds, so all variants learn from the same."""
         require_unused(out)
-        network, shards, learner = network_of("B"), list[Path](), None
+        network, shards = network_of("B"), list[Path]()
         backbone_path(network.image_size, network.grid, "int8")
         folder = self.work / f"{self.scenes}x{self.images}"
         for number in range(self.rounds):
@@ -43,7 +43,8 @@ class Schooling:
             places = [(SCENES[index % len(SCENES)], FIRST_SCENE_SEED + index // len(SCENES)) for index in indices]
             paths = [folder / f"{scene}-{seed}.npz" for scene, seed in places]
             missing = [(place, path) for place, path in zip(places, paths, strict=True) if not path.exists()]
-            if missing and shards and not (learner := folder / f"learner-{number}").exists():
+            learner = folder / f"learner-{number}" if number else None
+            if missing and learner and not learner.exists():
                 _imitate(learner, network, shards, max(int(LEARNER_SHARE * self.steps), 1), False, track)
             jobs = [(*place, self.images, network, learner, path) for place, path in missing]
             list(track(in_parallel(collect, jobs), f"Flying round {number + 1}", len(jobs)))

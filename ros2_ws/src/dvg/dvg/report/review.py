@@ -20,7 +20,7 @@ PLOT, MARGIN = np.array([320, 180]), 14
 
 def write_review(dataset: Dataset, out: Path) -> None:
     """Further pages go beside `out`."""
-    entries = sorted([*dataset.clips, *dataset.rejected], key=lambda each: (each.source_name, each.id or ""))
+    entries = sorted(dataset.entries(), key=lambda each: (each.source_name, each.id or ""))
     firsts = range(0, len(entries) or 1, CLIPS_PER_PAGE)
     paths = [out, *(out.with_stem(f"{out.stem}-{number}") for number in range(2, len(firsts) + 1))]
     files = quote(os.fsencode(os.path.relpath(dataset.folder.resolve() / "clips", out.resolve().parent)))
