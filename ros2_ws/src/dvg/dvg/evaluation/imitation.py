@@ -15,7 +15,6 @@ from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Network, Normalisat
 from dvg_sim.outlook import CURVATURES, SLOPES_RAD
 
 BATCH, LEARNING_RATE = 64, 2.5e-3
-RISK_WEIGHT, FORESIGHT_WEIGHT = 2.0, 1.0
 # Of errors in a chunk's direction (right, down, forward), and in its turn (pitch, yaw, roll), all in radians.
 ERROR_WEIGHTS = (0.4, 1.0, 0.5, 1.0, 2.0, 0.7)
 
@@ -25,8 +24,10 @@ Batch = dict[str, Tensor]
 class Imitation:
     """A `blind` network is trained alike but never sees its features: the control that shows what images add."""
 
-    def __init__(self, config: Network, lessons: Lessons, blind: bool) -> None:
+    def __init__(self, config: Network, lessons: Lessons, blind: bool, caution: float) -> None:
+        """`caution` weighs the risk of what it would fly against its likeness to the expert."""
         torch.manual_seed(0)
+        self._caution, self._rate = caution, LEARNING_RATE
         self._lessons, self._rng, self._network = lessons, np.random.default_rng(0), DVGFormer(config)
         sample = lessons.batch(self._rng, 1000)
         features = torch.from_numpy(sample["features"]).float().flatten(0, 2)
@@ -38,10 +39,18 @@ class Imitation:
         self._thoughts: list[Tensor] = []
         self._hook = self._network.final_norm.register_forward_hook(lambda _, __, out: self._thoughts.append(out))
 
+    def go_on_from(self, earlier: DVGFormer, motion: Normalisation) -> None:
+        """The standardisation that `train` folded into it is taken out again."""
+        weights, self.motion, self._rate = earlier.state_dict(), motion, LEARNING_RATE / 2
+        first = weights["embed_image.0.weight"]
+        weights["embed_image.0.bias"] = weights["embed_image.0.bias"] + first @ self._feature_mean
+        self._network.load_state_dict(weights | {"embed_image.0.weight": first / self._feature_gain})
+        nn.init.zeros_(self._foresight.weight)
+
     def train(self, steps: Iterable[int], step_count: int) -> DVGFormer:
         network = self._network
         hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
-        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, step_count, LEARNING_RATE)
+        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, step_count, self._rate)
         for step in steps:
             update(sum(self._losses(self._lessons.batch(self._rng, BATCH)), torch.zeros(())), step)
         self._hook.remove()
@@ -79,8 +88,8 @@ class Imitation:
         )
         return [
             error[present].mean(),
-            RISK_WEIGHT * risk_of(motions, batch)[present].mean(),
-            FORESIGHT_WEIGHT * foreseen,
+            self._caution * risk_of(motions, batch)[present].mean(),
+            foreseen,
         ]
 
 
