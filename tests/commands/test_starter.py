@@ -38,14 +38,3 @@ def test_the_recipe_runs_and_its_blind_control_ignores_images(tmp_path):
             policy.reset()
             motions.append(policy.step(image))
         assert np.array_equal(*motions) == (name == "blind")
-
-
-def test_going_on_from_a_policy_starts_with_its_weights(tmp_path):
-    small = ["--rounds", 1, "--scenes", 1, "--images", 20, "--steps", 1, "--work", tmp_path / "work"]
-    assert (done := dvg("model", "starter", "--out", tmp_path / "next", "--init", "starter", *small)).returncode == 0, (
-        done.stderr
-    )
-    image = np.random.default_rng(0).integers(0, 256, (9, 16, 3), np.uint8)
-    before, after = Policy.load("starter"), Policy.load(tmp_path / "next")
-    before.reset(), after.reset()
-    assert np.abs(before.step(image) - after.step(image)).max() < 0.02

@@ -99,19 +99,19 @@ def cimtr(
 def starter(
     out: Out,
     work: Annotated[Path | None, typer.Option(help="Keeps demonstrations between runs; by default, the cache.")] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="The expert flies the first, and the policy the rest.")] = 2,
+    rounds: Annotated[int, typer.Option(min=1, help="The expert flies the first, and the policy the rest.")] = 3,
     scenes: Annotated[int, typer.Option(min=1, help="In each round.")] = 38,
     images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 650,
     steps: Annotated[int, typer.Option(min=1)] = 3000,
-    caution: Annotated[float, typer.Option(min=0, max=100, help="The weight of risk, against imitation.")] = 2,
-    init: Annotated[str | None, typer.Option(help="Go on from this policy, which flies any new rounds.")] = None,
+    batch: Annotated[int, typer.Option(min=1, max=4096)] = 64,
+    caution: Annotated[float, typer.Option(min=0, max=100, help="The weight of risk, against imitation.")] = 4,
     variant: Annotated[Variant, typer.Option(case_sensitive=False)] = Variant.B,
     blind: Annotated[bool, typer.Option("--blind", help="Train without images, as a control.")] = False,
 ) -> None:
     """Train the starter policy from scratch, by imitating the expert in simulation."""
+    from dvg.evaluation.lessons import Course
     from dvg.evaluation.starter import Schooling
-    from dvg_model.runtime.bundle import find_bundle
 
-    work, earlier = work or cache_dir("demonstrations"), find_bundle(init) if init else None
-    Schooling(work, rounds, scenes, images, steps, caution, earlier).teach(out, variant.value, blind, track)
+    schooling = Schooling(work or cache_dir("demonstrations"), rounds, scenes, images)
+    schooling.teach(out, variant.value, Course(steps, batch, caution, blind), track)
     print(f"Bundle: {out}")

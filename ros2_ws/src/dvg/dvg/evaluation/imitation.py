@@ -1,20 +1,26 @@
 """Trains a small DVGFormer to fly like the expert, and to err on the safe side where it cannot tell."""
 
-from collections.abc import Iterable
+import os
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 
-from dvg.evaluation.lessons import Lessons
+from dvg.evaluation.lessons import Course, Lessons
 from dvg_geometry.arrays import Array
+from dvg_geometry.progress import Track
 from dvg_model.network import DVGFormer
-from dvg_model.optimiser import cpu_has_bf16, optimiser
+from dvg_model.optimiser import has_bf16, optimiser
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Network, Normalisation
 from dvg_sim.outlook import CURVATURES, SLOPES_RAD
 
-BATCH, LEARNING_RATE = 64, 2.5e-3
+LEARNING_RATE = 2.5e-3
+FEATURE_NOISE = 0.3  # in standard deviations
+MAX_HELPERS = 6  # processes that make batches for a GPU
+RISK_WEIGHT, FORESIGHT_WEIGHT = 2.0, 1.0
 # Of errors in a chunk's direction (right, down, forward), and in its turn (pitch, yaw, roll), all in radians.
 ERROR_WEIGHTS = (0.4, 1.0, 0.5, 1.0, 2.0, 0.7)
 
@@ -22,75 +28,75 @@ Batch = dict[str, Tensor]
 
 
 class Imitation:
-    """A `blind` network is trained alike but never sees its features: the control that shows what images add."""
+    """On a GPU where there is one."""
 
-    def __init__(self, config: Network, lessons: Lessons, blind: bool, caution: float) -> None:
-        """`caution` weighs the risk of what it would fly against its likeness to the expert."""
+    def __init__(self, config: Network, lessons: Lessons, course: Course) -> None:
         torch.manual_seed(0)
-        self._caution, self._rate = caution, LEARNING_RATE
-        self._lessons, self._rng, self._network = lessons, np.random.default_rng(0), DVGFormer(config)
-        sample = lessons.batch(self._rng, 1000)
-        features = torch.from_numpy(sample["features"]).float().flatten(0, 2)
-        self._feature_mean, self._feature_gain = features.mean(0), (not blind) / features.std(0)
+        self._device = device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._lessons, self._course, self._network = lessons, course, DVGFormer(config).to(device)
+        self._features = torch.from_numpy(lessons.features).to(device)
+        sample = lessons.batch(np.random.default_rng(0), 1000)
+        features = self._features[sample["images"]].float().flatten(0, 2)
+        self._feature_mean, self._feature_gain = features.mean(0), (not course.blind) / features.std(0)
         self.motion = _spread(sample["motions" if config.design.predicts_pose else "targets"], 1e-3)
         self.pose = _spread(sample.get("poses", np.zeros(7)), 0.05)
+        self._motion_mean, self._motion_std, self._error_weights = (
+            torch.tensor(each, device=device) for each in (self.motion.mean, self.motion.std, ERROR_WEIGHTS)
+        )
         # Only in training, it also tells the risk of every way on: far more to learn from than five motions.
-        self._foresight = nn.Linear(config.width, len(CURVATURES) * len(SLOPES_RAD))
+        self._foresight = nn.Linear(config.width, len(CURVATURES) * len(SLOPES_RAD), device=device)
         self._thoughts: list[Tensor] = []
         self._hook = self._network.final_norm.register_forward_hook(lambda _, __, out: self._thoughts.append(out))
 
-    def go_on_from(self, earlier: DVGFormer, motion: Normalisation) -> None:
-        """The standardisation that `train` folded into it is taken out again."""
-        weights, self.motion, self._rate = earlier.state_dict(), motion, LEARNING_RATE / 2
-        first = weights["embed_image.0.weight"]
-        weights["embed_image.0.bias"] = weights["embed_image.0.bias"] + first @ self._feature_mean
-        self._network.load_state_dict(weights | {"embed_image.0.weight": first / self._feature_gain})
-        nn.init.zeros_(self._foresight.weight)
-
-    def train(self, steps: Iterable[int], step_count: int) -> DVGFormer:
-        network = self._network
+    def train(self, track: Track) -> DVGFormer:
+        network, steps, on_gpu = self._network, self._course.steps, self._device.type == "cuda"
         hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
-        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, step_count, self._rate)
-        for step in steps:
-            update(sum(self._losses(self._lessons.batch(self._rng, BATCH)), torch.zeros(())), step)
+        update = optimiser(nn.ModuleList([network, self._foresight]), hidden, steps, LEARNING_RATE)
+        helpers = on_gpu * min(len(os.sched_getaffinity(0)) - 1, MAX_HELPERS)
+        batches = DataLoader[int](
+            cast(Dataset[int], range(steps)), None, collate_fn=self._batch, num_workers=helpers, pin_memory=on_gpu
+        )
+        for step, batch in enumerate(track(batches, "Training", steps)):
+            update(self._loss({name: each.to(self._device, non_blocking=True) for name, each in batch.items()}), step)
         self._hook.remove()
         first = network.embed_image[0]
         assert isinstance(first, nn.Linear)
         with torch.no_grad():  # fold the standardisation in, so that the network takes raw features like any other
             first.weight.mul_(self._feature_gain)
             first.bias.sub_(first.weight @ self._feature_mean)
-        return network.eval()
+        return network.cpu().eval()
 
-    def _losses(self, arrays: dict[str, Array]) -> list[Tensor]:
+    def _batch(self, step: Any) -> Batch:
+        arrays = self._lessons.batch(np.random.default_rng([1, step]), self._course.batch)
         arrays["motions"] = self.motion.apply(arrays["motions"])
         if "poses" in arrays:
             arrays["poses"] = self.pose.apply(arrays["poses"])
-        batch = {
-            name: torch.tensor(each).float() if each.dtype.kind == "f" else torch.tensor(each)
+        if self._network.config.design.predicts_pose:
+            arrays["targets"] = self.pose.apply(arrays["targets"])
+        return {
+            name: torch.tensor(each, dtype=torch.float32 if each.dtype.kind == "f" else None)
             for name, each in arrays.items()
         }
-        seen, present = (batch["features"] - self._feature_mean) * self._feature_gain, batch["present"]
-        if not self._network.config.design.every_image:
-            seen = seen.expand(-1, present.shape[1], -1, -1)
-        with torch.autocast("cpu", enabled=cpu_has_bf16()):
+
+    def _loss(self, batch: Batch) -> Tensor:
+        seen, present = (self._features[batch["images"]] - self._feature_mean) * self._feature_gain, batch["present"]
+        if not self._course.blind:
+            seen = seen + FEATURE_NOISE * torch.randn_like(seen)
+        seen, shares = seen.expand(-1, present.shape[1], -1, -1), present / present.sum()
+        with torch.autocast(self._device.type, torch.bfloat16, has_bf16(self._device)):
             predicted = self._network(batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"])
         predicted = predicted.float()
         thoughts = torch.unflatten(self._thoughts.pop().float(), 1, (present.shape[1], -1))[:, :, 0]
         if self._network.config.design.predicts_pose:
-            return [(predicted - torch.from_numpy(self.pose.apply(arrays["targets"])))[present].abs().mean()]
-        motions = predicted * torch.tensor(self.motion.std) + torch.tensor(self.motion.mean)
-        in_radians = torch.cat(
-            [1 / batch["step_m"].expand(-1, 1, 3), torch.full((len(motions), 1, 3), MOTIONS_PER_IMAGE)], -1
-        )
-        error = (motions - batch["targets"]).abs().mean(2) * in_radians @ torch.tensor(ERROR_WEIGHTS)
+            return ((predicted - batch["targets"]).abs().mean((2, 3)) * shares).sum()
+        motions = predicted * self._motion_std + self._motion_mean
+        per_m = (1 / batch["step_m"]).expand(-1, 1, 3)
+        in_radians = torch.cat([per_m, torch.full_like(per_m, MOTIONS_PER_IMAGE)], -1)
+        error = (motions - batch["targets"]).abs().mean(2) * in_radians @ self._error_weights
         foreseen = functional.binary_cross_entropy_with_logits(
-            self._foresight(thoughts)[present] - 2, batch["risk"].flatten(2)[present].clamp(0, 1)
+            self._foresight(thoughts) - 2, batch["risk"].flatten(2).clamp(0, 1), reduction="none"
         )
-        return [
-            error[present].mean(),
-            self._caution * risk_of(motions, batch)[present].mean(),
-            foreseen,
-        ]
+        return ((error + self._course.caution * risk_of(motions, batch) + foreseen.mean(-1)) * shares).sum()
 
 
 def risk_of(motions: Tensor, batch: Batch) -> Tensor:

@@ -1,5 +1,6 @@
 """Demonstrations as batches. Each use of a flight draws a new noise vector, which sets the expert's taste."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,19 @@ from scipy.spatial.transform import Rotation
 from dvg_geometry.arrays import Array
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
-from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Network
+from dvg_model.runtime.description import STYLES, Network
 from dvg_sim.expert import MANNERS, motions_of, steer
 from dvg_sim.outlook import STRAIGHT_ON
 
 _STEPS_M = np.array([MANNERS[style].step_m for style in STYLES])
+
+
+@dataclass(frozen=True)
+class Course:
+    steps: int
+    batch: int
+    caution: float  # weighs the risk of what it would fly against its likeness to the expert
+    blind: bool = False  # trained alike, but it never sees its features: the control that shows what images add
 
 
 class Lessons:
@@ -25,6 +34,7 @@ class Lessons:
         # How many images of its flight follow each one.
         self._left = np.concatenate([np.searchsorted(f, f, "right") - np.arange(len(f)) - 1 for f in columns["flight"]])
         self._columns = {name: np.concatenate(columns.pop(name)) for name in list(columns)}
+        self.features = self._columns.pop("features")
         if network.design.every_image:
             weights = (self._left > 0) * (1 + 10 * self._columns["outlook"]["risk"][(..., *STRAIGHT_ON)].clip(0, 0.15))
         else:
@@ -35,39 +45,37 @@ class Lessons:
         return len(self._left)
 
     def batch(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
-        """Stretches that fit the network's context, padded where `present` is false. Nothing is normalised."""
+        """Stretches that fit the network's context, padded where `present` is false. Nothing is normalised.
+
+        `images` are rows of `features`.
+        """
         network, columns, places = self._network, self._columns, np.arange(self._network.context_images)
         first = np.searchsorted(self._chances[:-1], rng.random(count))
-        rows, style = first[:, None] + np.minimum(places, self._left[first, None]), columns["style"][first]
-        outlook, noise = columns["outlook"][rows], rng.standard_normal((count, network.width), np.float32)
-        steering, step_m = np.zeros((*rows.shape, 5)), _STEPS_M[style, None, None]
+        style, noise = columns["style"][first], rng.standard_normal((count, network.width), np.float32)
+        present = places <= self._left[first, None]
+        stretch, place = np.nonzero(present)
+        rows = first[stretch] + place
+        outlook, steering = columns["outlook"][rows], np.zeros((len(rows), 5))
         for index, name in enumerate(STYLES):
-            if (own := style == index).any():
-                steering[own] = steer(outlook[own], MANNERS[name], noise[own, None])
-        motions = motions_of(steering, outlook["tilt_rad"], step_m[..., None])
-        midway = (outlook["tilt_rad"] + 0.4 * steering[..., 1:3]).reshape(-1, 2).T
-        batch = {
-            "style": style,
-            "noise": noise,
-            "features": columns["features"][rows if network.design.every_image else rows[:, :1]],
-            "motions": columns["flown"][rows],
-            "targets": motions,
-            "present": places <= self._left[first, None],
-            "step_m": step_m,
-            "level_from_camera": camera_rotation(0 * midway[0], *midway).as_matrix().reshape(*rows.shape, 3, 3),
-            "risk": outlook["risk"],
-            "side_risk": outlook["side_risk"],
-        }
+            if (own := style[stretch] == index).any():
+                steering[own] = steer(outlook[own], MANNERS[name], noise[stretch[own]])
+        motions = motions_of(steering, outlook["tilt_rad"], _STEPS_M[style[stretch], None, None])
+        midway = (outlook["tilt_rad"] + 0.4 * steering[:, 1:3]).T
+        each = {"images": rows, "motions": columns["flown"][rows], "targets": motions}
         if network.tracks_pose:
-            pose = _poses(columns["pose"][np.repeat(first, len(places))]).inverse() * _poses(
-                columns["pose"][rows.ravel()]
-            )
-            batch["poses"] = _vectors(pose).reshape(*rows.shape, 7)
+            pose = _poses(columns["pose"][first[stretch]]).inverse() * _poses(columns["pose"][rows])
+            each["poses"] = _vectors(pose)
         if network.design.predicts_pose:
-            for motion in motions.reshape(-1, MOTIONS_PER_IMAGE, 6).swapaxes(0, 1):
+            for motion in motions.swapaxes(0, 1):
                 pose = pose * Pose(motion[:, :3], Rotation.from_rotvec(motion[:, 3:]))
-            batch["targets"] = _vectors(pose).reshape(*rows.shape, 1, 7)
-        return batch
+            each["targets"] = _vectors(pose)[:, None]
+        else:
+            each |= {"risk": outlook["risk"], "side_risk": outlook["side_risk"]}
+            each["level_from_camera"] = camera_rotation(0 * midway[0], *midway).as_matrix()
+        padded = present.cumsum().reshape(present.shape) - 1  # a stretch's last image stands for those that it lacks
+        batch = {name: values[padded] for name, values in each.items()}
+        batch["images"] = batch["images"][:, : None if network.design.every_image else 1]
+        return batch | {"style": style, "noise": noise, "present": present, "step_m": _STEPS_M[style, None, None]}
 
 
 def _poses(vectors: Array) -> Pose:

@@ -7,11 +7,13 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+import psutil
+
 from dvg.graph import graph_environment
 from dvg.supervisor import end_with_parent
 from dvg_geometry.errors import DvgError
 
-MAX_WORKERS = 8
+MAX_WORKERS, WORKER_BYTES = 32, 1.2e9
 
 Result = TypeVar("Result")
 
@@ -20,7 +22,7 @@ def in_parallel(
     work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], most: int = MAX_WORKERS
 ) -> Iterator[Result]:
     """Results come as they are ready. Each job is the arguments of one call."""
-    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS, len(jobs), most)
+    workers = min(len(os.sched_getaffinity(0)), int(psutil.virtual_memory().available / WORKER_BYTES), len(jobs), most)
     if workers < 2:
         yield from (work(*job) for job in jobs)
         return
