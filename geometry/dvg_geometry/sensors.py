@@ -46,6 +46,8 @@ class Optics(Strict):
 class Camera(Optics):
     fps: int = Field(ge=15, le=60)
     mount: Mount = Mount()  # its angles count only where there is no gimbal
+    compressed: bool = False
+    calibration: str | None = Field(None, min_length=1)  # a ROS calibration file, in place of `camera_info`
 
 
 class _Ranging(Strict):

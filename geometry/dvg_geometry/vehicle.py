@@ -1,12 +1,15 @@
 """A vehicle's description, and the YAML file that holds it."""
 
 import math
+import os
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from dvg_geometry.errors import DvgError
+from dvg_geometry.lens import read_lens
 from dvg_geometry.sensors import Camera, CloudSensor, DepthSensor, ScanSensor, Sensor
 from dvg_geometry.strict import Strict
 from dvg_geometry.yaml_file import read_yaml
@@ -79,4 +82,12 @@ class Vehicle(Strict):
 
 
 def read_vehicle(path: Path) -> Vehicle:
-    return read_yaml(path, Vehicle, "docs/vehicles.md")
+    """A calibration file is named from the vehicle file's folder."""
+    vehicle = read_yaml(path, Vehicle, "docs/vehicles.md")
+    if vehicle.camera.calibration is None:
+        return vehicle
+    calibration = (path.parent / os.path.expanduser(vehicle.camera.calibration)).absolute()
+    if not calibration.is_file():
+        raise DvgError(f"{path}: camera.calibration: {calibration} is not a file; name it from {path.name}'s folder")
+    read_lens(calibration)
+    return vehicle.model_copy(update={"camera": vehicle.camera.model_copy(update={"calibration": str(calibration)})})

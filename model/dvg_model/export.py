@@ -20,8 +20,10 @@ from dvg_model.perception import Disparity
 from dvg_model.runtime import bundle
 from dvg_model.runtime.backbone import FEATURE_WIDTH, Precision
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Description, Network
+from dvg_model.runtime.engine import Engine
+from dvg_model.runtime.nodes import MICROSOFT
 from dvg_model.runtime.policy import Policy
-from dvg_model.runtime.quantise import MICROSOFT, quantise
+from dvg_model.runtime.quantise import halve, quantise
 
 
 def export_policy(network: DVGFormer, description: Description, folder: Path, depth_model: str = "") -> None:
@@ -44,16 +46,16 @@ def export_bundle(
             depth = to_onnx(Disparity(network.config, depth_model), picture, ["disparity"])
             (scratch / bundle.DEPTH).write_bytes(depth.SerializeToString())
         graphs = {name: _trace(network.eval(), name) for name in bundle.graph_names(network.config)}
-        if precision == "int8":
+        if precision != "fp32":
             for graph in graphs.values():
-                quantise(graph, _block_weights(graph).__contains__)
+                (quantise if precision == "int8" else halve)(graph, _block_weights(graph).__contains__)
         _save_sharing_weights(graphs, scratch)
         # Sky over ground, with some shapes in between.
         rows, columns = np.mgrid[:42, :74]
         drawn = np.stack([60 + 2 * columns, 200 - 3 * rows, 240 - 5 * rows], axis=-1)
         drawn[(columns % 25 < 7) & (rows > 10)] //= 3
         Image.fromarray(drawn.astype(np.uint8)).save(scratch / bundle.REFERENCE)
-        motions = Policy(scratch, description, precision, threads=1).reference_motions(scratch)
+        motions = Policy(scratch, description, precision, Engine()).reference_motions(scratch)
         bundle.Manifest(
             description=description,
             precision=precision,

@@ -19,6 +19,7 @@ from dvg_model.export import export_bundle
 from dvg_model.runtime import backbone
 from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import STYLES
+from dvg_model.runtime.engine import Engine
 from dvg_model.training.samples import poses_before
 from support import assert_refused, dvg
 
@@ -58,7 +59,7 @@ def case(request, shared, inputs, depth_model, tmp_path_factory):
 
 def fly(case, inputs, executed, style):
     policy, disparities = Policy.load(case.folder), iter(case.seen["disparity"].numpy())
-    policy._depth = policy._depth and SimpleNamespace(run=lambda *_: [next(disparities)])
+    policy._depth = policy._depth and SimpleNamespace(run=lambda *_, image: next(disparities))
     policy.reset(STYLES[style], noise=inputs["noise"])
     return np.array(
         [policy.step(image, executed=flown) for image, flown in zip(inputs["images"], executed, strict=False)]
@@ -80,7 +81,7 @@ def test_executed_motions_replace_the_predicted_ones(case, inputs):
 
 def test_the_graphs_reproduce_the_forced_run(case, inputs):
     decoder, forced = (
-        Decoder(case.folder, case.network.config, 1),
+        Decoder(case.folder, case.network.config, Engine()),
         case.description.motion.apply(inputs["executed_motions"]),
     )
     for frame, pose in enumerate(case.description.pose.apply(case.expected["forced_poses"][:4])):

@@ -17,7 +17,10 @@ from dvg_model.export import export_bundle
 from dvg_model.network import DVGFormer
 from dvg_model.runtime.backbone import Backbone, fit_image
 from dvg_model.runtime.bundle import find_bundle
+from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import Description, Network
+from dvg_model.runtime.engine import Engine
+from dvg_model.runtime.gpu import GpuEngine
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (7, 6, 10, 3), np.uint8)
 STARTER = find_bundle("starter")
@@ -49,6 +52,31 @@ def test_past_its_context_the_window_slides_and_poses_start_anew(small_c):
         wanted = network(torch.tensor([0]), *(torch.tensor(values).float()[None] for values in given))
     # Only the last chunk was predicted in this window.
     assert_allclose(description.motion.apply(motions[-1]), wanted[0, -1], atol=1e-4)
+
+
+def test_the_next_window_is_read_two_images_at_a_time(small_c, tmp_path, monkeypatch):
+    config = small_c[1].description.network.model_copy(update={"context_images": 30, "layers": 1})
+    reads = []
+    monkeypatch.setattr(Decoder, "__init__", lambda *_: None)
+    monkeypatch.setattr(Decoder, "read_image", lambda self, frame, **_: reads[-1].append((id(self), frame)))
+    monkeypatch.setattr(Decoder, "complete", lambda *_: np.zeros((5, 6)))
+    monkeypatch.setattr(Policy, "see", lambda *_: {})
+    policy = Policy(tmp_path, small_c[1].description.model_copy(update={"network": config}), "int8", Engine())
+    for _ in range(61):
+        reads.append([])
+        policy.step(IMAGES[0])
+    assert max(map(len, reads)) == 3
+    first, second = ([frame for step in reads for one, frame in step if one == id(each)] for each in policy._decoders)
+    assert (first, second) == ([*range(30), *range(16)], [*range(30), *range(30)])
+
+
+def test_an_fp16_bundle_on_the_gpus_graphs_flies_like_fp32_past_its_context(small_c, tmp_path):
+    network, exact = small_c
+    export_bundle(network, exact.description, tmp_path / "half", "fp16")
+    half = Policy.load(tmp_path / "half", provider=GpuEngine("cpu"))
+    exact.reset()
+    for image in IMAGES[:5]:
+        assert_allclose(*(exact.description.motion.apply(each.step(image)) for each in (half, exact)), atol=0.01)
 
 
 def test_a_pose_may_be_given_in_any_frame_and_with_either_sign(small_c):

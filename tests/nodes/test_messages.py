@@ -23,10 +23,6 @@ def test_odometrys_twist_is_in_the_body_frame():
     assert_allclose([linear.x, linear.y], [3, 1])
 
 
-def test_padded_bgr_rows_become_rgb():
-    assert messages.decode_rgb(image("bgr8", 2, 8, [1, 2, 3, 4, 5, 6, 0, 0])).tolist() == [[[3, 2, 1], [6, 5, 4]]]
-
-
 def test_millimetres_become_metres_and_zero_is_invalid():
     assert_allclose(messages.decode_depth(image("16UC1", 2, 4, [0xB8, 0x0B, 0, 0])), [[3, np.nan]])
 

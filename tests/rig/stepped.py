@@ -170,7 +170,8 @@ class SteppedFlight:
             fault = self.sensors.get(name, 0.0)
             stamp_s = self.now_s - 0.02 + (fault if isinstance(fault, float) else 0)
             if name == "camera" and fault != "dead" and "planner" not in self.halted:
-                self.planner.take_image(self.now_s, stamp_s, np.array([0 if fault == "frozen" else self.tick]))
+                picture = np.array([0 if fault == "frozen" else self.tick])
+                self.planner.take_image(self.now_s, stamp_s, picture, picture.copy)
                 self._ask_policy()
             elif name == "depth" and fault != "dead" and "guard" not in self.halted:
                 self.guard.take_reading(

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PIL import Image
@@ -12,24 +12,31 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import cache_dir, written_whole
 
+if TYPE_CHECKING:
+    from dvg_model.runtime.engine import Engine
+
 REPOSITORY = "facebook/dinov2-with-registers-small"
 REVISION = "0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
 FEATURE_WIDTH = 384
 
-Precision = Literal["fp32", "int8"]
+Precision = Literal["fp32", "fp16", "int8"]
 Size = tuple[int, int]  # rows, columns
 
 
 class Backbone:
     def __init__(
-        self, image_size: Size, grid: Size, precision: Precision, threads: int = 1, graph: Path | None = None
+        self,
+        image_size: Size,
+        grid: Size,
+        precision: Precision,
+        engine: "Engine | None" = None,
+        graph: Path | None = None,
     ) -> None:
-        """`graph` stands in for the cached one."""
-        from dvg_model.runtime.session import open_session
+        """By default on one core. `graph` stands in for the cached one."""
+        from dvg_model.runtime.engine import Engine, Graphs
 
         self._image_size = image_size
-        self._session = open_session(graph or backbone_path(image_size, grid, precision), threads)
-        self.providers: list[str] = self._session.get_providers()
+        self._graphs = Graphs(engine or Engine(), {"backbone": graph or backbone_path(image_size, grid, precision)})
 
     def features(self, rgb: Array) -> Array:
         """(cells, 384) for an RGB image of any size."""
@@ -37,7 +44,7 @@ class Backbone:
 
     def tokens(self, rgb: Array) -> Array:
         """The class token, then the cells."""
-        return self._session.run(None, {"image": fit_image(rgb, self._image_size)})[0][0]
+        return self._graphs.run("backbone", "features", image=fit_image(rgb, self._image_size))[0]
 
 
 def fit_image(rgb: Array, size: Size) -> Array:
@@ -53,9 +60,11 @@ def fit_image(rgb: Array, size: Size) -> Array:
 
 def backbone_path(image_size: Size, grid: Size, precision: Precision) -> Path:
     """The cached graph, built now if there is none."""
-    recipe = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("backbone_graph.py", "quantise.py"))
+    recipe = b"".join(
+        Path(__file__).with_name(name).read_bytes() for name in ("backbone_graph.py", "nodes.py", "quantise.py")
+    )
     key = hashlib.sha256(recipe + repr((REVISION, image_size, grid)).encode()).hexdigest()[:10]
-    path = cache_dir("backbone") / f"dinov2-{precision}-{key}.onnx"
+    path = cache_dir("backbone") / f"dinov2-{'int8' if precision == 'int8' else 'fp32'}-{key}.onnx"
     if not path.exists():
         from dvg_model.runtime.backbone_graph import build_backbone
 

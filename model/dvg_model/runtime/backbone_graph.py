@@ -4,15 +4,15 @@ The graph takes RGB bytes and gives patch features, pooled to a grid.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from PIL import Image
 
 from dvg_geometry.arrays import Array
-from dvg_model.runtime.quantise import MICROSOFT, quantise
+from dvg_model.runtime.nodes import MICROSOFT, Nodes
+from dvg_model.runtime.quantise import quantise
 
 WIDTH, HEADS, LAYERS, PATCH = 384, 6, 12, 14
 SPECIAL_TOKENS = 5  # the class token and four registers
@@ -39,17 +39,13 @@ def build_backbone(
 
     image = helper.make_tensor_value_info("image", TensorProto.UINT8, (*image_size, 3))
     features = helper.make_tensor_value_info("features", TensorProto.FLOAT, (1, len(averages), WIDTH))
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "backbone", [image], [features], graph.constants),
-        opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(MICROSOFT, 1)],
-        ir_version=9,
-    )
+    model = graph.model([image], [features])
     if int8:
         quantise(model, lambda name: name.startswith("encoder.") and not name.startswith(KEPT_IN_FP32))
     return model
 
 
-class _Graph:
+class _Graph(Nodes):
     """The residual stream is held in a rotated basis, `spread`.
 
     A few of DINOv2's channels are ten times the rest, which wastes most of int8's range. A rotation spreads them over
@@ -57,23 +53,11 @@ class _Graph:
     """
 
     def __init__(self, weights: dict[str, Array]) -> None:
+        super().__init__()
         self.weights = weights
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
         seeds = np.random.RandomState(0).standard_normal((2, WIDTH, WIDTH))
         seeds[:, :, 0] = 1
         self.spread = np.linalg.qr(seeds[0])[0] @ np.linalg.qr(seeds[1])[0].T
-
-    def constant(self, values: Array, name: str = "constant") -> str:
-        name = f"{name}.{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(values.astype("f4" if values.dtype.kind == "f" else "i8"), name))
-        return name
-
-    def node(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
-        name = f"{kind}.{len(self.nodes)}"
-        sources = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        self.nodes.append(helper.make_node(kind, sources, [name], **attributes))
-        return name
 
     def linear(self, source: str, weight: Array, bias: Array, name: str) -> str:
         return self.node("Add", self.node("MatMul", source, self.constant(weight, name)), bias)

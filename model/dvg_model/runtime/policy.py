@@ -18,10 +18,12 @@ from dvg_model.runtime.backbone import Backbone, Precision, fit_image
 from dvg_model.runtime.bundle import DEPTH, REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
 from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
-from dvg_model.runtime.session import open_session
+from dvg_model.runtime.engine import Engine, Graphs
+from dvg_model.runtime.gpu import engine_for
 
 # In standard deviations of each motion. Another processor rounds int8 differently.
-REFERENCE_TOLERANCE = {"fp32": 0.01, "int8": 0.3}
+REFERENCE_TOLERANCE = {"fp32": 0.01, "fp16": 0.01, "int8": 0.3}
+READ_AHEAD = 2  # images in a step
 
 
 @dataclass(frozen=True)
@@ -32,31 +34,41 @@ class _Frame:
 
 
 class Policy:
+    """On a GPU, use it on the thread that loaded it: ONNX Runtime captures its CUDA graphs anew for each thread."""
+
     def __init__(
-        self, folder: Path, description: Description, precision: Precision, threads: int, backbone: Path | None = None
+        self, folder: Path, description: Description, precision: Precision, engine: Engine, backbone: Path | None = None
     ) -> None:
         """Use `load`, which also checks the bundle."""
-        self.description = description
+        self.description, self.provider = description, engine.provider
         self._network = network = description.network
-        self._backbone = Backbone(network.image_size, network.grid, precision, threads, backbone)
-        self.providers = self._backbone.providers  # those that ONNX Runtime really uses
-        self._depth = None if network.depth == "none" else open_session(folder / DEPTH, threads)
-        self._decoder = Decoder(folder, network, threads)
+        self._backbone = Backbone(network.image_size, network.grid, precision, engine, backbone)
+        self._depth = None if network.depth == "none" else Graphs(engine, {"depth": folder / DEPTH})
+        self._decoders = [Decoder(folder, network, engine) for _ in range(2)]  # of this window, and of the next
         self.reset()
 
     @classmethod
-    def load(cls, bundle_dir: str | Path, threads: int = 1) -> Policy:
-        """Open a bundle's folder, or a shipped policy by name, and check that it gives its reference output."""
+    def load(cls, bundle_dir: str | Path, threads: int = 1, provider: str | Engine = "auto") -> Policy:
+        """Open a bundle's folder, or a shipped policy by name, and check that it gives its reference output.
+
+        `provider` is `tensorrt`, `cuda`, `cpu`, or `auto` for the first of those that starts. Whatever must be built
+        is built now.
+        """
         folder = find_bundle(bundle_dir)
         manifest = read_manifest(folder)
-        policy = cls(folder, manifest.description, manifest.precision, threads, backbone_of(folder, manifest))
-        motions, expected = (
-            policy.reference_motions(folder),
-            np.resize(manifest.reference_motions, (MOTIONS_PER_IMAGE, 6)),
-        )
-        error = np.abs((motions - expected) / manifest.description.motion.std).max()
-        if not error <= REFERENCE_TOLERANCE[manifest.precision]:
-            raise DvgError(f"the bundle {folder} does not give its reference output (off by {error:.2g}); {REPAIR}")
+        engine = engine_for(provider, threads) if isinstance(provider, str) else provider
+        policy = cls(folder, manifest.description, manifest.precision, engine, backbone_of(folder, manifest))
+        expected = np.resize(manifest.reference_motions, (MOTIONS_PER_IMAGE, 6))
+        # A GPU has graphs of its own for each window, and answers from a CUDA graph only after its first runs.
+        for _ in range(1 if engine.device == "cpu" else 6):
+            error = np.abs((policy.reference_motions(folder) - expected) / manifest.description.motion.std).max()
+            if not error <= max(REFERENCE_TOLERANCE[manifest.precision], engine.least_tolerance):
+                fix = REPAIR if engine.provider == "cpu" else "use another --provider"
+                raise DvgError(
+                    f"the bundle {folder} does not give its reference output on {engine.provider} "
+                    f"(off by {error:.2g}); {fix}"
+                )
+            policy._decoders.reverse()
         return policy
 
     def reference_motions(self, folder: Path) -> Array:
@@ -77,6 +89,7 @@ class Policy:
         )
         self._style = STYLES.index(style)
         self._window: list[_Frame] = []
+        self._read_ahead = 0  # images of the next window
         self._predicted = np.zeros((MOTIONS_PER_IMAGE, 6))
 
     def step(self, rgb: Array, pose: ArrayLike | None = None, executed: ArrayLike | None = None) -> Array:
@@ -87,26 +100,24 @@ class Policy:
         """
         previous = self._predicted if executed is None else _checked("executed", executed, self._predicted.shape)
         image = fit_image(np.asarray(rgb), self._network.image_size)
-        frame = _Frame(cache(lambda: self._see(image)), self._pose_after(previous, pose), previous)
-        if len(self._window) == self._network.context_images:
-            del self._window[: len(self._window) // 2]
-            for index in range(len(self._window)):
-                self._read(index)
+        frame = _Frame(cache(lambda: self.see(image)), self._pose_after(previous, pose), previous)
+        self._slide()
         self._window.append(frame)
-        predicted = self._read(len(self._window) - 1)
+        predicted = self._read(self._decoders[0], self._window, len(self._window) - 1)
         if self._network.design.predicts_pose:
             self._predicted = _motions_to(frame.pose, self._window[0].pose, self.description.pose.undo(predicted[0]))
         else:
-            self._predicted = self.description.motion.undo(self._decoder.complete(predicted))
+            self._predicted = self.description.motion.undo(self._decoders[0].complete(predicted))
         return self._predicted.copy()
 
     def last_features(self) -> Array:
         """The backbone's features of the image that `step` has just taken."""
         return self._window[-1].seen()["features"]
 
-    def _see(self, image: Array) -> dict[str, Array]:
+    def see(self, image: Array) -> dict[str, Array]:
+        """What the frozen networks make of an image of the network's size."""
         seen = {"features": self._backbone.features(image)}
-        return seen | ({"disparity": self._depth.run(None, {"image": image[None]})[0]} if self._depth else {})
+        return seen | ({"disparity": self._depth.run("depth", "disparity", image=image)} if self._depth else {})
 
     def _pose_after(self, previous: Array, given: ArrayLike | None) -> Pose:
         if given is not None:
@@ -117,13 +128,24 @@ class Policy:
             return Pose.from_vector(vector)
         return self._window[-1].pose.moved(previous) if self._window and self._network.tracks_pose else Pose.identity()
 
-    def _read(self, index: int) -> Array:
-        frame = self._window[index]
-        return self._decoder.read_image(
+    def _slide(self) -> None:
+        """A full window keeps its later half. That is read anew a little at a time, so that no step takes long."""
+        size = self._network.context_images
+        kept, steps_left = self._window[size // 2 :], size - len(self._window)
+        while self._read_ahead < size - size // 2 - READ_AHEAD * steps_left:
+            self._read(self._decoders[1], kept, self._read_ahead)
+            self._read_ahead += 1
+        if not steps_left:
+            self._window, self._read_ahead = kept, 0
+            self._decoders.reverse()
+
+    def _read(self, decoder: Decoder, window: list[_Frame], index: int) -> Array:
+        frame = window[index]
+        return decoder.read_image(
             index,
             style=self._style,
             noise=self._noise,
-            pose=self.description.pose.apply((self._window[0].pose.inverse() * frame.pose).vector()),
+            pose=self.description.pose.apply((window[0].pose.inverse() * frame.pose).vector()),
             previous=self.description.motion.apply(frame.previous),
             **(frame.seen() if self._network.design.every_image or not index else {}),
         )

@@ -1,4 +1,4 @@
-"""int8 matrix products for a CPU."""
+"""Smaller weights: int8 products for a CPU, and fp16 storage for a GPU."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from dvg_geometry.arrays import Array
-
-MICROSOFT = "com.microsoft"
+from dvg_model.runtime.nodes import MICROSOFT
 
 
 def quantise(model: onnx.ModelProto, wanted: Callable[[str], bool]) -> None:
@@ -32,6 +31,14 @@ def quantise(model: onnx.ModelProto, wanted: Callable[[str], bool]) -> None:
         for suffix, array in zip(("int8", "scale"), _to_int8(numpy_helper.to_array(constants.pop(name))), strict=True):
             constants[f"{name}.{suffix}"] = numpy_helper.from_array(array, f"{name}.{suffix}")
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, list(constants.values())))
+
+
+def halve(model: onnx.ModelProto, wanted: Callable[[str], bool]) -> None:
+    """Store each wanted weight in fp16. A CPU widens it again as it loads."""
+    for tensor in model.graph.initializer:
+        if wanted(name := tensor.name):
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype("f2"), f"{name}.fp16"))
+            model.graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
 def _to_int8(weight: Array) -> tuple[Array, Array]:

@@ -66,8 +66,8 @@ def _model_checks(settings: Settings) -> Iterator[Check]:
         return
     from dvg_model import Policy
 
-    policy = Policy.load(settings.policy)
-    yield Check("provider", ", ".join(policy.providers))
+    policy = Policy.load(settings.policy, provider=settings.provider)
+    yield Check("provider", policy.provider)
     yield Check("model", f"{settings.policy} gives its reference output")
 
 

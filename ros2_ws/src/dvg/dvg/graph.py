@@ -36,7 +36,7 @@ class NodeSpec:
 
 
 NODES = {
-    "planner": NodeSpec(("vehicle", "envelope", "policy", "style", "pace", "seed")),
+    "planner": NodeSpec(("vehicle", "envelope", "sensors", "policy", "provider", "style", "pace", "seed")),
     "guard": NodeSpec(("vehicle", "envelope", "shadow")),
     "sim_bridge": NodeSpec(("vehicle", "scene", "renderer", "seed")),
     "relay": NodeSpec(("vehicle",)),

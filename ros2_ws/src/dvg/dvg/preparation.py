@@ -25,7 +25,7 @@ from dvg_sim.scenes import baked_path, check_scene
 def prepare(settings: Settings) -> None:
     """The quick checks come first."""
     drawn = settings.sensors == "sim"
-    extras = {"rclpy": "ros"} | ({} if settings.policy == NO_POLICY else {"onnxruntime": "cpu"})
+    extras = {"rclpy": "ros", "cv2": "cpu"} | ({} if settings.policy == NO_POLICY else {"onnxruntime": "cpu"})
     extras |= {"moderngl": "sim"} if drawn else {}
     extras |= {"pymavlink": "sim"} if settings.connection == STAND_IN else {}
     require_extras(extras)
@@ -47,6 +47,7 @@ def prepare(settings: Settings) -> None:
         capped = ", the most that the policy, the vehicle and its limits allow" * (pace_mps < (settings.pace or 0))
         pace = f"at {pace_mps:.1f} m/s{capped}"
         backbone_of(find_bundle(settings.policy), manifest)
+        pace += f", planning on {_ready_provider(settings)}"
     if settings.connection == STAND_IN:
         Quadrotor(np.zeros(3), 0.0, 0.0)  # compiled now, or its first heartbeat would be overdue
     if drawn:
@@ -55,6 +56,16 @@ def prepare(settings: Settings) -> None:
     duration_s = min(settings.duration, envelope.bounds.duration_s) if envelope else settings.duration
     verb = "Shadowing" if settings.shadow else "Flying"
     print(f"{verb} {place} for {duration_s:g} s {pace}", flush=True)
+
+
+def _ready_provider(settings: Settings) -> str:
+    """TensorRT's engines are built now, before anything connects to the vehicle."""
+    from dvg_model import Policy
+    from dvg_model.runtime.gpu import engine_for
+
+    if (engine := engine_for(settings.provider, 1)).provider == "tensorrt":
+        Policy.load(settings.policy, provider=engine)
+    return engine.provider
 
 
 def require_extras(extras: dict[str, str]) -> None:

@@ -35,6 +35,9 @@ class Settings:
     renderer: Literal["live", "cycles-quick", "cycles"] = _setting("live", "live, cycles-quick or cycles.")
     real_time: bool = _setting(False, "Keep to the wall clock, where the stand-in would fly in lockstep.")
     policy: str = _setting("starter", "starter, a bundle's folder, or none for a planner of your own.")
+    provider: Literal["auto", "tensorrt", "cuda", "cpu"] = _setting(
+        "auto", "What runs the policy: tensorrt, cuda, cpu, or auto for the first of them that starts."
+    )
     style: Literal["fpv", "steady"] = _setting("fpv", "fpv or steady.")
     pace: float | None = _setting(None, "Speed in m/s; by default up to 4.5, as the vehicle allows.", ge=0.2, le=100)
     seed: int = _setting(0, "Of the scene and of the policy's noise.", ge=0, lt=2**31)

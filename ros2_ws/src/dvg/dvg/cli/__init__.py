@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvg.cli import calibrate, data, doctor, evaluate, fly, model, plan, report, sim, take
+from dvg.cli import bench, calibrate, data, doctor, evaluate, fly, model, plan, report, sim, take
 from dvg_geometry.errors import DvgError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(fly.fly)
 app.command()(sim.sim)
 app.command()(doctor.doctor)
+app.command()(bench.bench)
 app.command()(calibrate.calibrate)
 app.command()(plan.plan)
 app.command()(evaluate.evaluate)
@@ -26,7 +27,7 @@ app.add_typer(data.app, name="data")
 app.add_typer(take.app, name="take")
 app.add_typer(model.app, name="model")
 
-_EXTRAS = {"rclpy": "ros"}
+_EXTRAS = {"rclpy": "ros", "cv2": "cpu"}
 _EXTRAS |= dict.fromkeys(("pyarrow", "pycolmap", "scenedetect", "filterpy", "yt_dlp", "distributed", "h5py"), "data")
 _EXTRAS |= dict.fromkeys(("torch", "onnxscript", "accelerate", "transformers"), "train")
 _EXTRAS |= dict.fromkeys(("moderngl", "psutil", "jinja2"), "sim")

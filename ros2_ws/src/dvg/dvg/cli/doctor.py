@@ -15,6 +15,7 @@ def doctor(
     vehicle: str = option("vehicle"),
     envelope: str | None = option("envelope"),
     policy: str = option("policy"),
+    provider: str = option("provider"),
 ) -> None:
     """Run the preflight checks, and name the fix for each that fails. It commands nothing."""
     from dvg.doctor import examine

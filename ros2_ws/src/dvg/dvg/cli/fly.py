@@ -27,6 +27,7 @@ def fly(
     renderer: str = option("renderer"),
     real_time: bool = option("real_time", "--real-time"),
     policy: str = option("policy"),
+    provider: str = option("provider"),
     style: str = option("style"),
     pace: float | None = option("pace"),
     seed: int = option("seed"),

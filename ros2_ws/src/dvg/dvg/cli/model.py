@@ -20,6 +20,7 @@ Out = Annotated[Path, typer.Option(help="A new folder.")]
 
 class Precision(Enum):
     FP32 = "fp32"
+    FP16 = "fp16"
     INT8 = "int8"
 
 

@@ -19,6 +19,7 @@ def plan(
     video: Annotated[Path, typer.Argument(help="Any video that FFmpeg reads.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     policy: str = option("policy"),
+    provider: str = option("provider"),
     style: str = option("style"),
     seed: int = option("seed"),
 ) -> None:
@@ -27,12 +28,12 @@ def plan(
     from dvg_model import Policy
     from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE
 
-    settings = parse_settings({"policy": policy, "style": style, "seed": seed})
+    settings = parse_settings({"policy": policy, "provider": provider, "style": style, "seed": seed})
     if out.is_dir() or (out.exists() and out.suffix.lower() != ".csv"):
         raise DvgError(f"{out} exists and is not a CSV file; choose another --out")
     image_rate_hz = MOTION_RATE_HZ / MOTIONS_PER_IMAGE
     with VideoReader(video) as reader, written_whole(out) as scratch, scratch.open("w", encoding="utf-8") as table:
-        planner = Policy.load(settings.policy)
+        planner = Policy.load(settings.policy, provider=settings.provider)
         planner.reset(settings.style, settings.seed)
         scale = planner.description.scale(settings.style)
         images = reader.sample(image_rate_hz, planner.description.network.image_size)
@@ -43,4 +44,4 @@ def plan(
             for rates in scale.in_metres(planner.step(rgb)) * MOTION_RATE_HZ:
                 print(*(f"{value:.6f}" for value in (rows / MOTION_RATE_HZ, *rates)), sep=",", file=table)
                 rows += 1
-    print(f"{rows} motions: {out}")
+    print(f"{rows} motions, planned on {planner.provider}: {out}")

@@ -10,13 +10,15 @@ from dvg_geometry.vehicle import Vehicle, read_vehicle
 FOLDER = Path(__file__).parent
 SHIPPED = ("stereo-6m", "stereo-20m", "lidar-40m")
 SIMULATORS = ("x500-depth",)  # other projects' models
+EXAMPLES = ("realsense-d455", "oak-d-pro", "ouster-os0")  # real sensors, on no real airframe
+_NAMES = SHIPPED + SIMULATORS + EXAMPLES
 
 
 def load_vehicle(name: str) -> Vehicle:
     """A shipped vehicle by name, or a YAML file by path."""
-    path = FOLDER / f"{name}.yaml" if name in (*SHIPPED, *SIMULATORS) else Path(name).expanduser()
+    path = FOLDER / f"{name}.yaml" if name in _NAMES else Path(name).expanduser()
     if not path.is_file():
-        raise DvgError(f"unknown vehicle {name!r}; give a YAML file or one of: {', '.join(SHIPPED + SIMULATORS)}")
+        raise DvgError(f"unknown vehicle {name!r}; give a YAML file or one of: {', '.join(_NAMES)}")
     return read_vehicle(path)
 
 

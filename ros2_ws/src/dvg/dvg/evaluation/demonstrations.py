@@ -40,7 +40,7 @@ Flyer = Callable[[Array, Array], tuple[Array, Array]]
 def collect(scene: str, seed: int, images: int, network: Network, policy: Path | None, path: Path) -> None:
     """Write one scene's columns: a row for each image, in order of flight."""
     world, rng = World(scene, seed), np.random.default_rng(zlib.crc32(path.name.encode()))
-    eye = Policy.load(policy) if policy else Backbone(network.image_size, network.grid, "int8")
+    eye = Policy.load(policy, provider="cpu") if policy else Backbone(network.image_size, network.grid, "int8")
     rows: list[dict[str, Array]] = []
     flight = 0
     while len(rows) < images:

@@ -26,6 +26,7 @@ def in_parallel(
     if workers < 2:
         yield from (work(*job) for job in jobs)
         return
+    before = dict(os.environ)
     os.environ.update(graph_environment(), LP_NUM_THREADS="0")  # each worker keeps to one core
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), end_with_parent)
     try:
@@ -34,3 +35,5 @@ def in_parallel(
         raise DvgError("a worker was killed, perhaps for lack of memory; run the command again") from error
     finally:
         pool.shutdown(cancel_futures=True)
+        os.environ.clear()
+        os.environ.update(before)

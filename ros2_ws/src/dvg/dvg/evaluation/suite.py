@@ -1,6 +1,6 @@
 """The `starter` suite: flights from random starts in the valley and the town."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ STARTS = {"fpv": (4.0, -0.06), "steady": (6.0, -0.16)}  # height and pitch
 SCRIPTED = ("expert", "straight")
 
 world_of = lru_cache(len(STARTER_SCENES))(World)
-policy_of = lru_cache(1)(Policy.load)
+policy_of = lru_cache(1)(partial(Policy.load, provider="cpu"))  # every worker has one
 
 
 def fly_run(trial: Trial, run: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The planner's logic: when to show the policy an image, and what to ask of the guard."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from dvg_model.runtime.description import StyleScale
 
 MAX_IMAGE_GAP_S = 0.25
 FROZEN_AFTER_M = 0.1  # a picture that stays the same over this much travel comes from a frozen camera
-IMAGE_TOPIC, POSE_TOPIC = "camera/image_raw", "dvg/camera_pose"
+POSE_TOPIC = "dvg/camera_pose"
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,18 @@ class Question:
     """For the policy, which must forget all earlier ones if this is the `first` of its shot."""
 
     capture_s: float
-    rgb: Array
+    rgb: Callable[[], Array]
     camera: Pose
     executed: Array | None
     first: bool
 
 
 class Planner:
-    def __init__(self, scale: StyleScale, pace_mps: float) -> None:
-        self._scale, self._pace_mps = scale, pace_mps
+    def __init__(self, scale: StyleScale, pace_mps: float, image_topic: str = "camera/image_raw") -> None:
+        self._scale, self._pace_mps, self._image_topic = scale, pace_mps, image_topic
         self._state = FlightState()
         self._cameras = PoseHistory(length=2048)
-        self._images: Feed[Array] = Feed(MAX_IMAGE_GAP_S)
+        self._images: Feed[Callable[[], Array]] = Feed(MAX_IMAGE_GAP_S)
         self._picture: tuple[Array, Array] | None = None  # the last new one, and where the camera was then
         self._shot: Shot | None = None
         self._question: Question | None = None
@@ -54,11 +55,12 @@ class Planner:
     def take_camera(self, stamp_s: float, camera: Pose) -> None:
         self._cameras.add(stamp_s, camera)
 
-    def take_image(self, now_s: float, capture_s: float, rgb: Array) -> None:
+    def take_image(self, now_s: float, capture_s: float, data: Array, rgb: Callable[[], Array]) -> None:
+        """`data` is the picture in any encoding."""
         if self._cameras:
             position = self._cameras.newest.position
-            if self._picture is None or not np.array_equal(rgb, self._picture[0]):
-                self._picture = rgb, position
+            if self._picture is None or not np.array_equal(data, self._picture[0]):
+                self._picture = data, position
             elif np.linalg.norm(position - self._picture[1]) > FROZEN_AFTER_M and self._state.phase.in_shot:
                 return
         self._images.offer(now_s, capture_s, rgb)
@@ -74,11 +76,13 @@ class Planner:
         self._first = False
         return self._question
 
-    def take_answer(self, question: Question, motions: Array) -> list[Pose]:
-        """Returns the camera's path over the chunk, which is empty if the answer has outlived its shot."""
+    def take_answer(self, question: Question, motions: Array | None) -> list[tuple[float, Pose]]:
+        """None for a picture that was damaged. Returns the chunk's plan, unless the answer has outlived its shot."""
         if question is not self._question or self._shot is None:
             return []
         self._question = None
+        if motions is None:
+            return []
         self._shot.take_chunk(question.capture_s, motions)
         return self._shot.plan(question.camera)
 
@@ -90,7 +94,7 @@ class Planner:
     def _check(self, now_s: float) -> Check:
         if now_s - self._cameras.newest_time_s > MAX_SENSOR_AGE_S:
             return Check(POSE_TOPIC, f"nothing comes on {POSE_TOPIC}", "check the gimbal and the link to PX4")
-        return feed_check(IMAGE_TOPIC, self._images, now_s, 0 if self._shot else MIN_CAMERA_HZ)
+        return feed_check(self._image_topic, self._images, now_s, 0 if self._shot else MIN_CAMERA_HZ)
 
     def command(self, now_s: float) -> Command | None:
         """None when there is nothing fresh to go on: the guard then stops the vehicle."""

@@ -69,12 +69,12 @@ class Shot:
         self._chunk, self._chunk_s = motions, capture_s
         self._due_s = capture_s + MOTIONS_PER_IMAGE * self._step_s
 
-    def plan(self, captured_at: Pose) -> list[Pose]:
-        """The camera's path over the current chunk."""
+    def plan(self, captured_at: Pose) -> list[tuple[float, Pose]]:
+        """The camera's path over the current chunk, from its image's capture, with the times."""
         poses = [captured_at]
         for motion in () if self._chunk is None else self._chunk:
             poses.append(poses[-1].moved(self._scale.in_metres(motion)))
-        return poses
+        return [(self._chunk_s + step * self._step_s, pose) for step, pose in enumerate(poses)]
 
     def command(self, now_s: float, camera: Pose, flying: bool, remaining_s: float) -> Command | None:
         """None when the next chunk is overdue: the guard then stops the vehicle."""

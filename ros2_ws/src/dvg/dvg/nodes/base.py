@@ -72,13 +72,16 @@ class FlightNode(Node):
             try:
                 callback(message)
             except ValueError as error:
-                self.get_logger().warning(f"dropped a message on {topic.name}: {error}", throttle_duration_sec=5)
+                self.warn_of_dropped(topic, error)
 
         if self.lockstep:
             self.lockstep.subscribe(topic, receive)
         else:
             qos = replace(topic, depth=depth or topic.depth).qos(publishing=False)
             self.create_subscription(topic.kind, topic.name, receive, qos)
+
+    def warn_of_dropped(self, topic: topics.Topic, error: ValueError) -> None:
+        self.get_logger().warning(f"dropped a message on {topic.name}: {error}", throttle_duration_sec=5)
 
     def follow_state(self) -> None:
         """Keep `state` current, and leave when the autopilot has finished."""

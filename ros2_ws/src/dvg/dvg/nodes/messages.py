@@ -16,20 +16,14 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectory
 from dvg.flight.guard import Command, Verdict
 from dvg.flight.reference import Setpoint
 from dvg.flight.state import FlightState
-from dvg_geometry.arrays import Array
+from dvg_geometry.arrays import Array, unpadded
 from dvg_geometry.camera import Pinhole
 from dvg_geometry.frames import body_yaw, camera_angles, camera_rotation, yaw_rotation
+from dvg_geometry.lens import Lens, pinhole_of
 from dvg_geometry.pose import Pose, rotation_from_wxyz, wxyz
 
 ODOM = "odom"
-_PIXELS = {
-    "rgb8": ("u1", 3),
-    "bgr8": ("u1", 3),
-    "rgba8": ("u1", 4),
-    "bgra8": ("u1", 4),
-    "32FC1": ("f4", 1),
-    "16UC1": ("u2", 1),
-}
+_DEPTHS = {"32FC1": "f4", "16UC1": "u2"}
 
 
 def stamp(time_s: float) -> Time:
@@ -160,26 +154,13 @@ def encode_image(header: Header, pixels: Array) -> Image:
     return message
 
 
-def _pixels(message: Image, encodings: tuple[str, ...]) -> Array:
-    if message.encoding not in encodings:
-        raise ValueError(f"the encoding is {message.encoding!r}, not {' or '.join(encodings)}")
-    kind, channels = _PIXELS[message.encoding]
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    row_bytes = message.width * channels * dtype.itemsize
-    if not 0 < row_bytes <= message.step or not 0 < message.height * message.step == len(message.data):
-        raise ValueError("an image's size does not match its data")
-    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)[:, :row_bytes]
-    return np.ascontiguousarray(rows).view(dtype).reshape(message.height, message.width, channels)
-
-
-def decode_rgb(message: Image) -> Array:
-    pixels = _pixels(message, ("rgb8", "bgr8", "rgba8", "bgra8"))
-    return np.ascontiguousarray(pixels[..., :3] if message.encoding.startswith("rgb") else pixels[..., 2::-1])
-
-
 def decode_depth(message: Image) -> Array:
     """Metres, NaN where invalid (REP 118)."""
-    depth = _pixels(message, ("32FC1", "16UC1"))[..., 0]
+    if message.encoding not in _DEPTHS:
+        raise ValueError(f"the encoding is {message.encoding!r}, not {' or '.join(_DEPTHS)}")
+    dtype = np.dtype((">" if message.is_bigendian else "<") + _DEPTHS[message.encoding])
+    rows = unpadded(message.data, message.height, message.step, message.width * dtype.itemsize)
+    depth = np.ascontiguousarray(rows).view(dtype)
     return depth if message.encoding == "32FC1" else np.where(depth, depth * np.float32(0.001), np.float32(np.nan))
 
 
@@ -192,11 +173,11 @@ def encode_camera(header: Header, camera: Pinhole) -> CameraInfo:
 
 def decode_camera(message: CameraInfo) -> Pinhole:
     """The intrinsics of the rectified image, where the driver gives them."""
-    matrix = np.reshape(message.p, (3, 4))[:, :3] if message.p[0] else np.reshape(message.k, (3, 3))
-    fx, _, cx, _, fy, cy = map(float, matrix[:2].ravel())
-    if not (np.isfinite(matrix).all() and fx > 0 and fy > 0):
-        raise ValueError("a camera is not calibrated")
-    return Pinhole(message.width, message.height, fx, fy, cx, cy)
+    return pinhole_of(message.width, message.height, message.k, message.p)
+
+
+def decode_lens(message: CameraInfo) -> Lens:
+    return Lens.of(message.width, message.height, message.k, message.p, message.distortion_model, message.d)
 
 
 def encode_state(state: FlightState) -> DiagnosticStatus:

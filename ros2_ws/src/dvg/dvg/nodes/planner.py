@@ -10,7 +10,10 @@ from dvg.flight.shot import CHUNK_DELAY_S, choose_pace
 from dvg.flight.state import FlightState
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node
+from dvg.nodes.camera import FilmingCamera
+from dvg.pictures import for_planning
 from dvg_geometry.arrays import Array
+from dvg_geometry.pose import Pose
 from dvg_model.runtime.description import MOTION_RATE_HZ
 
 
@@ -19,15 +22,16 @@ class PlannerNode(FlightNode):
         super().__init__("planner", signals)
         from dvg_model import Policy  # here, so that a missing ONNX Runtime gets its one-line message
 
-        self._policy = Policy.load(self.settings.policy)
-        scale = self._policy.description.scale(self.settings.style)
-        self._planner = Planner(scale, choose_pace(self.settings.pace, scale, self.vehicle))
         # The policy runs beside the executor, so that commands keep their rate while it thinks.
-        self._worker = ThreadPoolExecutor(1)
-        self._thinking: tuple[Question, Future[Array], float] | None = None
+        self._worker, self._camera = ThreadPoolExecutor(1), FilmingCamera(self)
+        self._policy = self._worker.submit(Policy.load, self.settings.policy, 1, self.settings.provider).result()
+        scale = self._policy.description.scale(self.settings.style)
+        self._planner = Planner(scale, choose_pace(self.settings.pace, scale, self.vehicle), self._camera.topic.name)
+        self._thinking: tuple[Question, Future[Array | None], float] | None = None
+        self._answered = self.create_guard_condition(self._command)
         self._commands, self._plans = self.publisher(topics.DESIRED_VELOCITY), self.publisher(topics.PLAN)
         self.subscribe(topics.CAMERA_POSE, self._on_camera)
-        self.subscribe(topics.IMAGE, self._on_image)
+        self.subscribe(self._camera.topic, self._on_image)
         self.follow_state()
         self.every(1 / MOTION_RATE_HZ, self._command)
 
@@ -35,35 +39,46 @@ class PlannerNode(FlightNode):
         super().on_state(state)
         self._planner.take_state(self.now_s(), state)
 
+    def close(self) -> None:
+        self._worker.shutdown()
+
     def _on_camera(self, message: Any) -> None:
         self._planner.take_camera(self.time_of(message), messages.decode_pose(message))
         self._ask()
 
     def _on_image(self, message: Any) -> None:
-        self._planner.take_image(self.now_s(), self.time_of(message), messages.decode_rgb(message))
+        self._planner.take_image(self.now_s(), self.time_of(message), *self._camera.picture(message))
         self._ask()
 
     def _ask(self) -> None:
         if question := self._planner.question(self.now_s()):
             self._thinking = question, self._worker.submit(self._answer, question), self.now_s()
+            if not self.lockstep:  # a new chunk does not wait for the next command's turn
+                self._thinking[1].add_done_callback(lambda _: self._answered.trigger())
 
-    def _answer(self, question: Question) -> Array:
+    def _answer(self, question: Question) -> Array | None:
         if question.first:
             self._policy.reset(self.settings.style, self.settings.seed)
-        return self._policy.step(question.rgb, executed=question.executed)
+        try:
+            rgb = for_planning(question.rgb(), self._camera.lens)
+        except ValueError as error:
+            self.warn_of_dropped(self._camera.topic, error)
+            return None
+        return self._policy.step(rgb, executed=question.executed)
 
     def _command(self) -> None:
-        now_s = self.now_s()
-        header = self.header(now_s)
+        now_s, plan = self.now_s(), list[tuple[float, Pose]]()
         if self._thinking and (
             now_s >= self._thinking[2] + CHUNK_DELAY_S if self.lockstep else self._thinking[1].done()
         ):
             (question, chunk, _), self._thinking = self._thinking, None
-            if plan := self._planner.take_answer(question, chunk.result()):
-                self._plans.publish(Path(header=header, poses=[messages.encode_pose(header, pose) for pose in plan]))
+            plan = self._planner.take_answer(question, chunk.result())
         if command := self._planner.command(now_s):
-            self._commands.publish(messages.encode_command(header, command))
-        self.report(self._planner.report(now_s))
+            self._commands.publish(messages.encode_command(self.header(now_s), command))
+        if plan:
+            poses = [messages.encode_pose(self.header(time_s), pose) for time_s, pose in plan]
+            self._plans.publish(Path(header=self.header(now_s), poses=poses))
+        self.report(self._planner.report(now_s), {"provider": self._policy.provider})
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from dvg.flight.report import Report
 from dvg.flight.state import EndReason, FlightState, Phase
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node, say
+from dvg.nodes.camera import FilmingCamera
 from dvg.takes.writer import TakeWriter, require_space
 from dvg_sim.scenes import whole_name
 
@@ -33,10 +34,10 @@ class RecorderNode(FlightNode):
             self.settings = replace(self.settings, scene=whole_name(self.settings.scene))
         elif self.settings.sensors == "remote":
             self.subscribe(topics.SCENE, self._on_scene)
-        self.subscribe(topics.CAMERA_INFO, self._on_lens)
+        self._camera = FilmingCamera(self)
         simulated = self.settings.sensors != "real"
         self._record(topics.TRUE_POSE if simulated else topics.CAMERA_POSE, self._add_pose)
-        self._record(topics.IMAGE, lambda take, time_s, image: take.add_image(time_s, messages.decode_rgb(image)))
+        self._record(self._camera.topic, self._add_image)
         self._record(
             topics.ODOMETRY, lambda take, time_s, odom: take.add_odometry(time_s, *messages.decode_odometry(odom))
         )
@@ -108,10 +109,9 @@ class RecorderNode(FlightNode):
         scene, seed = messages.decode_scene(message)
         self.settings = replace(self.settings, scene=scene, seed=seed)
 
-    def _on_lens(self, message: Any) -> None:
-        if self._take and self._take.lens is None:
-            with contextlib.suppress(ValueError):  # an uncalibrated camera
-                self._take.lens = messages.decode_camera(message)
+    def _add_image(self, take: TakeWriter, time_s: float, message: Any) -> None:
+        take.lens = take.lens or (self._camera.lens and self._camera.lens.raw)
+        take.add_image(time_s, self._camera.picture(message).rgb())
 
     def _on_clearance(self, message: Any) -> None:
         if self._take:

@@ -65,7 +65,7 @@ def follow_sensors(node: FlightNode, guard: Guard) -> list[Calibration]:
 
 def publishers_check(node: FlightNode) -> Check:
     """A real vehicle must not fly on a simulator's pictures, or on setpoints that have gone round the guard."""
-    sensors = [topics.IMAGE, topics.CAMERA_INFO]
+    sensors = [topics.IMAGE, topics.COMPRESSED_IMAGE, topics.CAMERA_INFO]
     sensors += [topic for sensor in node.vehicle.sensors for topic in topics.sensor_topics(sensor)]
     allowed = {topics.TRUE_POSE: 0} | dict.fromkeys((*sensors, topics.SETPOINT, topics.ODOMETRY), 1)
     for topic, most in allowed.items():

@@ -56,6 +56,7 @@ def remote_ranges(sensor: int) -> Topic:
 
 
 IMAGE, CAMERA_INFO = image_topics("camera")  # at the vehicle file's rate, as are depth and the simulator's outputs
+COMPRESSED_IMAGE = Topic(f"{IMAGE.name}/compressed", CompressedImage)  # in its place, if the vehicle file says so
 ODOMETRY = Topic("dvg/odometry", Odometry, depth=5)  # 30 Hz
 ATTITUDE_TARGET = Topic("dvg/attitude_target", QuaternionStamped, depth=5)  # 30 Hz
 CAMERA_POSE = Topic("dvg/camera_pose", PoseStamped, depth=20)  # 25 to 50 Hz
