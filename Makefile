@@ -4,9 +4,12 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 ROS_VENV := .venv-ros
 PIP := -m pip install --quiet --disable-pip-version-check
+COLCON := colcon-core colcon-ros colcon-bash
+BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
+BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: fly test test-px4 lint workspace system lock
+.PHONY: fly test test-boards test-px4 lint workspace aircraft system lock
 
 fly: .venv/demo.done
 	@$(BIN)/dvg fly $(ARGS)
@@ -18,7 +21,18 @@ ifdef ARGS
 else
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not real_time" --numprocesses auto --maxprocesses 4 --dist loadgroup
 	$(BIN)/pytest -m real_time
+	$(MAKE) --no-print-directory test-boards
 endif
+
+# The flight code as a Jetson has it, without torch or bpy: JetPack 6 has Python 3.10 and numpy 1, and 7 has 3.12.
+test-boards: .venv-3.10/board.done .venv-3.12/board.done
+	for python in 3.10 3.12; do \
+		echo numpy==1.26.4 | $(UV) pip compile --quiet --python .venv-$$python --python-platform aarch64-manylinux_2_35 \
+			--only-binary :all: --constraints - pyproject.toml > .venv-$$python/aarch64.txt || exit 1; \
+		! grep -E '^(onnxruntime|opencv|torch|bpy)' .venv-$$python/aarch64.txt || exit 1; \
+	done
+	.venv-3.10/bin/pytest $(BOARD_TESTS) tests/runtime tests/flight/test_shot.py
+	.venv-3.12/bin/pytest $(BOARD_TESTS)
 
 # make test-px4 DVG_PX4=PX4-Autopilot/build/px4_sitl_default. PX4 runs in a network namespace that has only loopback.
 test-px4: .venv/dev.done
@@ -34,11 +48,18 @@ lint: .venv/dev.done
 workspace: | $(UV)
 	@python3 -c "import rclpy" 2>/dev/null || { echo "dvg: ROS is not set up; run: source /opt/ros/DISTRO/setup.bash" >&2; exit 1; }
 	python3 -m venv --system-site-packages $(ROS_VENV)
-	$(ROS_VENV)/bin/python $(PIP) "numpy<2" colcon-core colcon-ros colcon-bash --editable ".[cpu,sim]"
+	$(ROS_VENV)/bin/python $(PIP) "numpy<2" $(COLCON) --editable ".[cpu,sim]"
 	$(UV) venv --quiet --allow-existing --python 3.11 $(ROS_VENV)/blender
 	$(UV) pip install --quiet --python $(ROS_VENV)/blender --constraints requirements.lock bpy
-	cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
+	$(BUILD)
 	@echo "Now run: source ros2_ws/install/setup.bash && ros2 launch dvg fly.launch.py"
+
+# On the companion computer, beside its own ROS, ONNX Runtime, OpenCV and numpy, which stay as they are.
+aircraft:
+	@python3 -c "import cv2, onnxruntime, rclpy" || { echo "dvg: see docs/jetson.md for what to install first" >&2; exit 1; }
+	python3 -m venv --system-site-packages $(ROS_VENV)
+	$(ROS_VENV)/bin/python $(PIP) "numpy==$$(python3 -c 'import numpy; print(numpy.__version__)')" $(COLCON) --editable .
+	$(BUILD)
 
 system:
 	@sh tools/system-packages.sh
@@ -57,6 +78,13 @@ $(BIN)/python: | $(UV)
 
 .venv/demo.done: pyproject.toml requirements.lock | $(BIN)/python system
 	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[demo]" --quiet
+	@touch $@
+
+# uv finds each Python, among pyenv's too, or fetches it.
+.venv-%/board.done: pyproject.toml | $(UV)
+	PATH="$$(printf '%s:' $$HOME/.pyenv/versions/$*.*/bin)$$PATH" $(UV) venv --quiet --allow-existing --python $* $(@D)
+	$(UV) pip install --quiet --python $(@D) "numpy$(if $(filter 3.10,$*),<,>=)2" --editable ".[cpu,ros]" \
+		$$(grep -E '^(hypothesis|psutil|pytest)==' requirements.lock)
 	@touch $@
 
 # torch comes through pip, so that a pip configured for the CPU build saves gigabytes. The tests start hundreds

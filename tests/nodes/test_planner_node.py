@@ -41,11 +41,11 @@ def test_either_quality_of_service_works_and_no_queue_builds_up(feeder, reliable
 def test_a_camera_with_another_clock_never_counts_as_fresh(feeder, lead_s):
     feeder.film(True)
     plan(feeder, 1)
-    feeder.stamp_lead_s = lead_s
+    feeder.stamp_lead_s, changed_s = lead_s, time.time()
     feeder.until(lambda: "in the future" in feeder.detail("planner"))
-    plans, first = len(feeder.plans), len(feeder.setpoints_s)
+    first = len(feeder.setpoints_s)
     feeder.film(None)
     feeder.until(lambda: feeder.setpoints_s[-1] > feeder.setpoints_s[first - 1] + 1 + MAX_SENSOR_AGE_S)
     feeder.stamp_lead_s = 0
-    assert len(feeder.plans) == plans
+    assert max(captured_s for _, captured_s in feeder.plans) < changed_s
     assert "nothing usable comes on camera/image_raw" in feeder.detail("planner")

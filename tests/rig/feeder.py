@@ -24,24 +24,35 @@ from dvg_geometry.pose import Pose
 PLACE = np.array([0, 0, 5.0])
 
 
-class Feeder:
-    def __init__(self, size):
+class Listener:
+    def __init__(self):
         self.node, self.executor = rclpy.create_node("feeder"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
-        self.plans, self.setpoints_s, self.reports, self.processes = [], [], {}, {}
-        self.stamp_lead_s, self._camera, self._tick = 0, None, 0
-        sent = topics.STATE, topics.ODOMETRY, topics.CAMERA_POSE, *topics.image_topics("depth")
-        self._publishers = [self.node.create_publisher(each.kind, each.name, each.qos(True)) for each in sent]
-        self._lens = load_vehicle("stereo-20m").sensors[0].pinhole()
-        self._depth = np.full((self._lens.height, self._lens.width), np.inf, np.float32)
-        self._image = Image(width=size[0], height=size[1], step=2 * size[0], encoding="yuv422_yuy2")
-        self._image.data = array.array("B", np.random.default_rng(0).bytes(2 * size[0] * size[1]))
+        self.plans, self.setpoints_s, self.reports = [], [], {}
         for topic, receive in (
             (topics.PLAN, lambda plan: self.plans.append(_stamps(plan, plan.poses[0]))),
             (topics.SETPOINT, lambda setpoint: self.setpoints_s.extend(_stamps(setpoint))),
             (topics.DIAGNOSTICS, lambda heard: self.reports.update({each.name[1:]: each for each in heard.status})),
         ):
             self.node.create_subscription(topic.kind, topic.name, receive, 50)
+
+    def until(self, condition, timeout_s=20):
+        deadline_s = time.monotonic() + timeout_s
+        while not condition():
+            assert time.monotonic() < deadline_s, self.reports
+            self.executor.spin_once(0.01)
+
+
+class Feeder(Listener):
+    def __init__(self, size):
+        super().__init__()
+        self.processes, self.stamp_lead_s, self._camera, self._tick = {}, 0, None, 0
+        sent = topics.STATE, topics.ODOMETRY, topics.CAMERA_POSE, *topics.image_topics("depth")
+        self._publishers = [self.node.create_publisher(each.kind, each.name, each.qos(True)) for each in sent]
+        self._lens = load_vehicle("stereo-20m").sensors[0].pinhole()
+        self._depth = np.full((self._lens.height, self._lens.width), np.inf, np.float32)
+        self._image = Image(width=size[0], height=size[1], step=2 * size[0], encoding="yuv422_yuy2")
+        self._image.data = array.array("B", np.random.default_rng(0).bytes(2 * size[0] * size[1]))
         self.node.create_timer(1 / 30, self._publish)
 
     def film(self, reliable):
@@ -54,12 +65,6 @@ class Feeder:
 
     def detail(self, role):
         return "".join(item.value for item in getattr(self.reports.get(role), "values", ()) if item.key == "detail")
-
-    def until(self, condition, timeout_s=20):
-        deadline_s = time.monotonic() + timeout_s
-        while not condition():
-            assert time.monotonic() < deadline_s, self.reports
-            self.executor.spin_once(0.01)
 
     def _publish(self):
         self._tick += 1

@@ -232,6 +232,8 @@ class Engagement:
     def _objection(self, seen: Situation) -> str | None:
         if seen.objection is None and not seen.guard_alive:
             return "the guard sends no setpoints; see /diagnostics"
+        if seen.objection is None and not seen.vehicle.estimate_valid:
+            return "PX4 has no valid position estimate; wait for GPS"
         return seen.objection
 
     def _engage(self, seen: Situation, now_s: float) -> None:
