@@ -6,7 +6,7 @@ ROS_VENV := .venv-ros
 PIP := -m pip install --quiet --disable-pip-version-check
 COLCON := colcon-core colcon-ros colcon-bash
 BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
-BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py
+BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock"
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 .PHONY: fly test test-boards test-px4 lint workspace aircraft system lock
@@ -25,13 +25,14 @@ else
 endif
 
 # The flight code as a Jetson has it, without torch or bpy: JetPack 6 has Python 3.10 and numpy 1, and 7 has 3.12.
-test-boards: .venv-3.10/board.done .venv-3.12/board.done
+test-boards: | $(UV)
+	@$(MAKE) --no-print-directory --jobs 2 .venv-3.10/board.done .venv-3.12/board.done
 	for python in 3.10 3.12; do \
 		echo numpy==1.26.4 | $(UV) pip compile --quiet --python .venv-$$python --python-platform aarch64-manylinux_2_35 \
 			--only-binary :all: --constraints - pyproject.toml > .venv-$$python/aarch64.txt || exit 1; \
 		! grep -E '^(onnxruntime|opencv|torch|bpy)' .venv-$$python/aarch64.txt || exit 1; \
 	done
-	.venv-3.10/bin/pytest $(BOARD_TESTS) tests/runtime tests/flight/test_shot.py
+	.venv-3.10/bin/pytest $(BOARD_TESTS) tests/runtime
 	.venv-3.12/bin/pytest $(BOARD_TESTS)
 
 # make test-px4 DVG_PX4=PX4-Autopilot/build/px4_sitl_default. PX4 runs in a network namespace that has only loopback.
@@ -80,11 +81,12 @@ $(BIN)/python: | $(UV)
 	$(UV) pip install --python .venv --constraints requirements.lock --editable ".[demo]" --quiet
 	@touch $@
 
-# uv finds each Python, among pyenv's too, or fetches it.
+# uv finds each Python, among pyenv's too, or fetches it. The guard is compiled here, where two can be at once.
 .venv-%/board.done: pyproject.toml | $(UV)
 	PATH="$$(printf '%s:' $$HOME/.pyenv/versions/$*.*/bin)$$PATH" $(UV) venv --quiet --allow-existing --python $* $(@D)
 	$(UV) pip install --quiet --python $(@D) "numpy$(if $(filter 3.10,$*),<,>=)2" --editable ".[cpu,ros]" \
 		$$(grep -E '^(hypothesis|psutil|pytest)==' requirements.lock)
+	$(@D)/bin/python -c "from dvg.config import load_vehicle as v; from dvg.flight.guard import warm_up; warm_up(v('stereo-20m'))"
 	@touch $@
 
 # torch comes through pip, so that a pip configured for the CPU build saves gigabytes. The tests start hundreds

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
+_RULES = {"extra_forbidden": "unknown key", "model_type": "needs keys, each with its value"}
+
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -20,7 +22,7 @@ def describe_invalid(error: ValidationError) -> str:
     faults = []
     for fault in error.errors()[:3]:
         field = ".".join(str(part) for part in fault["loc"])
-        rule = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        rule = _RULES.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         value = fault["input"]
         shown = f" (got {value!r:.40})" if field and isinstance(value, str | int | float | None) else ""
         faults.append(f"{field}: {rule}{shown}" if field else rule)

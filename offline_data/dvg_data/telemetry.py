@@ -96,8 +96,10 @@ def place(track: Trajectory, cues: list[Cue], style: str) -> Placing:
     moved = path(times_s) - path(times_s).mean(axis=0)
     scale = max(float(np.linalg.norm(fixed)), 1e-3) / np.linalg.norm(moved)
     upward = -(axes[:, :, 1] + 0.5 * axes[:, :, 2]).mean(axis=0)  # roughly, in a camera that looks ahead or down
-    hint_m = 0.1 * scale * np.linalg.norm(moved)
-    guess = Rotation.align_vectors(np.vstack([fixed, [0, 0, hint_m]]), np.vstack([scale * moved, hint_m * upward]))[0]
+    hint_m = 0.1 * scale * float(np.linalg.norm(moved))
+    guess = Rotation.align_vectors(
+        np.vstack([fixed, np.array([0, 0, hint_m])]), np.vstack([scale * moved, hint_m * upward])
+    )[0]
     fit = least_squares(errors, [0, 0, 0, np.log(scale), 0], args=(errors_m,))
 
     misfit = float(np.sqrt(np.mean(fit.fun[:-3] ** 2)) / weight)

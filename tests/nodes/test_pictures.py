@@ -104,6 +104,11 @@ def test_a_distorted_spot_goes_where_a_pinhole_would_put_it(model, d, bend):
     assert_allclose(found, (centre + focal * ray + 0.5) / 3 - 0.5, atol=0.5)
 
 
+def test_two_drones_own_calibrations_open(shared):
+    lenses = [read_lens(path) for path in sorted((shared / "real" / "calibration").rglob("*.yaml"))]
+    assert len(lenses) >= 2 and all(40 < lens.rectified.view_deg < 100 and any(lens.coefficients) for lens in lenses)
+
+
 def test_a_vehicle_names_its_calibration_from_its_own_folder(tmp_path):
     description = load_vehicle("stereo-20m").model_dump(mode="json")
     description["camera"]["calibration"] = "ost.yaml"

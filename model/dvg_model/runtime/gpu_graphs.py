@@ -72,7 +72,8 @@ class _Rewrite(Nodes):
             self.node("Add", self.node("MatMul", given[0], integers * scale), given[4], out=out)
         elif node.op_type == "MultiHeadAttention":
             size = WIDTH // options["num_heads"]
-            self._attend(*(self._by_head(name, size) for name in given), size**-0.5, out)
+            query, key, value = (self._by_head(name, size) for name in given)
+            self._attend(query, key, value, size**-0.5, out)
         elif node.op_type == "GroupQueryAttention":
             self._attend_with_cache(given[0], given[3:5], options["scale"], out)
         elif node.op_type == "GatherND":  # on CUDA it talks to the host, which no CUDA graph can

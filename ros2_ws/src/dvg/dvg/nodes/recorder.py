@@ -110,7 +110,8 @@ class RecorderNode(FlightNode):
         self.settings = replace(self.settings, scene=scene, seed=seed)
 
     def _add_image(self, take: TakeWriter, time_s: float, message: Any) -> None:
-        take.lens = take.lens or (self._camera.lens and self._camera.lens.raw)
+        if take.lens is None and self._camera.lens:
+            take.lens = self._camera.lens.raw
         take.add_image(time_s, self._camera.picture(message).rgb())
 
     def _on_clearance(self, message: Any) -> None:
