@@ -3,6 +3,8 @@
 UV := .tools/bin/uv
 BIN := .venv/bin
 ROS_VENV := .venv-ros
+# The machine's own, whatever .python-version says: ROS and a Jetson's wheels are built for that one.
+PYTHON := $(shell cd / && python3 -c "import sys; print(sys.executable)")
 PIP := -m pip install --quiet --disable-pip-version-check
 COLCON := colcon-core colcon-ros colcon-bash
 BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
@@ -24,16 +26,17 @@ else
 	$(MAKE) --no-print-directory test-boards
 endif
 
-# The flight code as a Jetson has it, without torch or bpy: JetPack 6 has Python 3.10 and numpy 1, and 7 has 3.12.
+# The flight code without torch or bpy: on JetPack 6's Python 3.10 with numpy 1, and on the newest of each.
 test-boards: | $(UV)
-	@$(MAKE) --no-print-directory --jobs 2 .venv-3.10/board.done .venv-3.12/board.done
+	@$(MAKE) --no-print-directory --jobs 2 .venv-3.10/board.done .venv-3.14/board.done
 	for python in 3.10 3.12; do \
-		echo numpy==1.26.4 | $(UV) pip compile --quiet --python .venv-$$python --python-platform aarch64-manylinux_2_35 \
-			--only-binary :all: --constraints - pyproject.toml > .venv-$$python/aarch64.txt || exit 1; \
-		! grep -E '^(onnxruntime|opencv|torch|bpy)' .venv-$$python/aarch64.txt || exit 1; \
+		echo numpy==1.26.4 | $(UV) pip compile --quiet --python .venv-3.10 --python-version $$python \
+			--python-platform aarch64-manylinux_2_35 --only-binary :all: --constraints - pyproject.toml \
+			> .venv-3.10/aarch64.txt || exit 1; \
+		! grep -E '^(onnxruntime|opencv|torch|bpy)' .venv-3.10/aarch64.txt || exit 1; \
 	done
 	.venv-3.10/bin/pytest $(BOARD_TESTS) tests/runtime
-	.venv-3.12/bin/pytest $(BOARD_TESTS)
+	.venv-3.14/bin/pytest $(BOARD_TESTS)
 
 # make test-px4 DVG_PX4=PX4-Autopilot/build/px4_sitl_default. PX4 runs in a network namespace that has only loopback.
 test-px4: .venv/dev.done
@@ -47,8 +50,8 @@ lint: .venv/dev.done
 
 # Beside an installed ROS. Humble and Jazzy are built against numpy 1. Blender gets a Python 3.11 of its own.
 workspace: | $(UV)
-	@python3 -c "import rclpy" 2>/dev/null || { echo "dvg: ROS is not set up; run: source /opt/ros/DISTRO/setup.bash" >&2; exit 1; }
-	python3 -m venv --system-site-packages $(ROS_VENV)
+	@$(PYTHON) -c "import rclpy" 2>/dev/null || { echo "dvg: ROS is not set up; run: source /opt/ros/DISTRO/setup.bash" >&2; exit 1; }
+	$(PYTHON) -m venv --system-site-packages $(ROS_VENV)
 	$(ROS_VENV)/bin/python $(PIP) "numpy<2" $(COLCON) --editable ".[cpu,sim]"
 	$(UV) venv --quiet --allow-existing --python 3.11 $(ROS_VENV)/blender
 	$(UV) pip install --quiet --python $(ROS_VENV)/blender --constraints requirements.lock bpy
@@ -57,9 +60,9 @@ workspace: | $(UV)
 
 # On the companion computer, beside its own ROS, ONNX Runtime, OpenCV and numpy, which stay as they are.
 aircraft:
-	@python3 -c "import cv2, onnxruntime, rclpy" || { echo "dvg: see docs/jetson.md for what to install first" >&2; exit 1; }
-	python3 -m venv --system-site-packages $(ROS_VENV)
-	$(ROS_VENV)/bin/python $(PIP) "numpy==$$(python3 -c 'import numpy; print(numpy.__version__)')" $(COLCON) --editable .
+	@$(PYTHON) -c "import cv2, onnxruntime, rclpy" || { echo "dvg: see docs/jetson.md for what to install first" >&2; exit 1; }
+	$(PYTHON) -m venv --system-site-packages $(ROS_VENV)
+	$(ROS_VENV)/bin/python $(PIP) "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')" $(COLCON) --editable .
 	$(BUILD)
 
 system:
@@ -70,7 +73,7 @@ lock: | $(UV)
 		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
 
 $(UV): | system
-	python3 -m venv .tools
+	$(PYTHON) -m venv .tools
 	.tools/bin/python $(PIP) uv
 
 # bpy needs Python 3.11; uv finds one or fetches it.
