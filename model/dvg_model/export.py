@@ -21,6 +21,7 @@ from dvg_model.runtime import bundle
 from dvg_model.runtime.backbone import FEATURE_WIDTH, Precision
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, Description, Network
 from dvg_model.runtime.engine import Engine
+from dvg_model.runtime.guidance import condition_width
 from dvg_model.runtime.nodes import MICROSOFT
 from dvg_model.runtime.policy import Policy
 from dvg_model.runtime.quantise import halve, quantise
@@ -45,6 +46,9 @@ def export_bundle(
             picture = {"image": torch.zeros(1, *network.config.image_size, 3, dtype=torch.uint8)}
             depth = to_onnx(Disparity(network.config, depth_model), picture, ["disparity"])
             (scratch / bundle.DEPTH).write_bytes(depth.SerializeToString())
+        if network.guide and (form := network.config.guide):
+            pair = {"thought": torch.zeros(2, network.config.width), "condition": torch.zeros(2, condition_width(form))}
+            (scratch / bundle.GUIDE).write_bytes(to_onnx(network.guide, pair, ["motions"]).SerializeToString())
         graphs = {name: _trace(network.eval(), name) for name in bundle.graph_names(network.config)}
         if precision != "fp32":
             for graph in graphs.values():
@@ -90,7 +94,8 @@ class _Streaming(nn.Module):
             present.extend(cache)
             return attended if padded == size else attended.reshape(1, -1, config.heads, padded)[..., :size].flatten(2)
 
-        return self.network.read(self._tokens(given), attend, slice(-1, None)), *present
+        thought = self.network.read(self._tokens(given), attend, slice(-1, None))
+        return self.network.predict(thought), *[thought] * bool(config.guide), *present
 
     def _tokens(self, given: dict[str, Tensor]) -> Tensor:
         network, frame = self.network, given["frame"]
@@ -126,7 +131,8 @@ def _example_inputs(config: Network, graph: str) -> dict[str, Tensor]:
 
 def _trace(network: DVGFormer, graph: str) -> onnx.ModelProto:
     inputs = _example_inputs(network.config, graph)
-    outputs = ["prediction"] + [name.replace("past", "present") for name in inputs if name.startswith("past")]
+    outputs = ["prediction", "thought"] if network.config.guide else ["prediction"]
+    outputs += [name.replace("past", "present") for name in inputs if name.startswith("past")]
     return to_onnx(_Streaming(network, graph, list(inputs)), inputs, outputs)
 
 

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dvg_model.attention import attend_causally
+from dvg_model.guide import GuideLayers
 from dvg_model.runtime.backbone import FEATURE_WIDTH
-from dvg_model.runtime.description import STYLES, Network
+from dvg_model.runtime.description import STYLES, CameraForm, Network
 
 # Takes a layer's number and its queries, keys and values, packed as (batch, tokens, 3 x width).
 Attend = Callable[[int, Tensor], Tensor]
@@ -70,6 +71,10 @@ class DVGFormer(nn.Module):
         self.blocks = nn.ModuleList(Block(width) for _ in range(config.layers))
         self.predict = nn.Linear(width, math.prod(config.prediction_shape))
         self.first_motion_slot = config.tokens_per_image - config.motion_tokens
+        self.guide = GuideLayers(width, config.guide) if config.guide else None
+
+    def set_guide(self, guide: GuideLayers | None, form: CameraForm | None) -> None:
+        self.guide, self.config = guide, self.config.model_copy(update={"guide": form})
 
     def set_dropout(self, share: float) -> None:
         """As GPT-2 has it: on the tokens, on attention, and on what each block adds."""
@@ -77,7 +82,14 @@ class DVGFormer(nn.Module):
             if isinstance(module, nn.Dropout):
                 module.p = share
 
-    def forward(
+    def forward(self, *inputs: Tensor | None, **named: Tensor | None) -> Tensor:
+        """From the inputs of `thoughts`: (batch, images, 5, 6) motions, or (batch, images, 1, 7) next poses."""
+        return self.motions(self.thoughts(*inputs, **named))  # type: ignore[arg-type]
+
+    def motions(self, thoughts: Tensor) -> Tensor:
+        return self.predict(thoughts).reshape(*thoughts.shape[:2], -1, self.config.prediction_shape[1])
+
+    def thoughts(
         self,
         style: Tensor,
         noise: Tensor,
@@ -86,7 +98,7 @@ class DVGFormer(nn.Module):
         motions: Tensor | None = None,
         disparity: Tensor | None = None,
     ) -> Tensor:
-        """Teacher-forced, for whole clips: (batch, images, 5, 6) motions, or (batch, images, 1, 7) next poses.
+        """Teacher-forced, for whole clips: the tokens that predict, as (batch, images, 5 or 1, width).
 
         A variant ignores the inputs that it has no tokens for.
         """
@@ -104,8 +116,7 @@ class DVGFormer(nn.Module):
             config.prefix_tokens + frames[:, None] * config.tokens_per_image + self.first_motion_slot - 1 + slots
         )
         sequence = self.dropout(torch.cat([self.prefix_tokens(style, noise, cells), tokens.flatten(1, 2)], dim=1))
-        predicted = self.read(sequence, self._attend_causally, predicting.flatten())
-        return predicted.reshape(batch, images, -1, config.prediction_shape[1])
+        return self.read(sequence, self._attend_causally, predicting.flatten()).reshape(batch, images, -1, config.width)
 
     def cells(self, features: Tensor, disparity: Tensor | None) -> Tensor:
         """(batch, images, cells, width)."""
@@ -135,10 +146,10 @@ class DVGFormer(nn.Module):
         return self._placed(self.embed_motion(motions), frames, self.slot_positions[self.first_motion_slot + steps])
 
     def read(self, tokens: Tensor, attend: Attend, predicting: Tensor | slice) -> Tensor:
-        """The predictions made at the chosen tokens. The last layer's MLP skips the others."""
+        """The chosen tokens, after the last layer. That layer's MLP skips the others."""
         for layer, block in enumerate(self.blocks):
             tokens = block(tokens, attend, layer, predicting if layer == self.config.layers - 1 else slice(None))
-        return self.predict(self.final_norm(tokens))
+        return self.final_norm(tokens)
 
     def _placed(self, tokens: Tensor, frames: Tensor, slots: Tensor) -> Tensor:
         """Normalise, then add a position whose elements come in turn from the frame's vector and the slot's."""

@@ -14,7 +14,7 @@ from scipy.special import erf
 from dvg_geometry.arrays import Array
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
-from dvg_sim.outlook import CURVATURES, SLOPES_RAD, look_out
+from dvg_sim.outlook import CURVATURES, SIDESTEP_M, SLOPES_RAD, look_out
 from dvg_sim.survey import Survey
 
 STEPS_PER_CHUNK = 5
@@ -40,6 +40,9 @@ MANNERS = {
     "steady": Manner(0.5, 28.0, 0.12, -0.22, 0.012, 0.6, 0.4, 0.03, 1),
 }
 RISK_COST = 2.0
+
+_PLACES = np.indices((len(CURVATURES), len(SLOPES_RAD))).reshape(2, -1).T
+_NEAR = (np.abs(_PLACES - _PLACES[:, None]) <= 2).all(axis=-1)  # of each way, its neighbours
 
 
 class Expert:
@@ -99,12 +102,26 @@ def motions_of(steering: Array, tilt_rad: Array, step_m: float | Array) -> Array
     return np.concatenate([(back @ steps[..., None])[..., 0], turns.reshape(steps.shape)], axis=-1)
 
 
+def detour(velocity: Array, risk: Array) -> tuple[Array, Array]:
+    """Velocities (ahead, left, up), turned aside from what lies in their way; and the risk that it heeds, in view."""
+    ahead, left, up = velocity.T
+    bearing, slope = np.arctan2(left, ahead), np.arctan2(up, np.hypot(ahead, left))
+    risk = risk * (_ramp(np.abs(bearing), 1.0, 0.7) * _ramp(np.abs(slope - 0.35), 0.95, 0.7))[:, None, None]
+    turning, climbing = (
+        0.5 * (SIDESTEP_M * CURVATURES - bearing[:, None]) ** 2,
+        0.8 * (SLOPES_RAD - slope[:, None]) ** 2,
+    )
+    free = (turning[:, :, None] + climbing[:, None]).astype(np.float32)
+    aside, over = np.subtract(_cheapest(free + RISK_COST * risk), _cheapest(free))
+    bearing, slope = bearing + SIDESTEP_M * aside, slope + over
+    way = np.stack([np.cos(slope) * np.cos(bearing), np.cos(slope) * np.sin(bearing), np.sin(slope)], axis=-1)
+    return np.linalg.norm(velocity, axis=1, keepdims=True) * way, risk
+
+
 def _cheapest(cost: Array) -> tuple[Array, Array]:
     """A soft minimum round the best way alone: the mean of left and right would be straight into the obstacle."""
     flat = cost.reshape(*cost.shape[:-2], -1)
-    places = np.indices(cost.shape[-2:]).reshape(2, -1).T
-    near = (np.abs(places - places[flat.argmin(axis=-1)][..., None, :]) <= 2).all(axis=-1)
-    liking = near * np.exp((flat.min(axis=-1, keepdims=True) - flat) / 0.005)
+    liking = _NEAR[flat.argmin(axis=-1)] * np.exp((flat.min(axis=-1, keepdims=True) - flat) / 0.005)
     liking = (liking / liking.sum(axis=-1, keepdims=True)).reshape(cost.shape)
     return liking.sum(axis=-1) @ CURVATURES, liking.sum(axis=-2) @ SLOPES_RAD
 

@@ -15,6 +15,7 @@ CURVATURES = np.linspace(-0.1, 0.1, 21)  # radians to the left for each metre
 SLOPES_RAD = np.linspace(-0.3, 1.0, 14)
 STRAIGHT_ON = len(CURVATURES) // 2, int(np.abs(SLOPES_RAD).argmin())
 TURNING_M, DESCENDING_M = 10.0, 12.0
+SIDESTEP_M = 7.5  # times its curvature, the bearing of the straight line that a way is most like
 BERTH_M, HEADROOM_M = 5.5, 3.0  # nothing that lies further to the side, or below, is a risk
 ORBIT_RADIUS_M, ORBIT_HEIGHT_M = 45.0, 28.0  # from higher up, an orbit is wider in proportion
 
@@ -87,6 +88,11 @@ def look_out(survey: Survey, camera: Pose) -> Array:
     )
     outlook["subject"] = bearing_rad, math.atan2(middle_m - z, range_m), range_m, wider * ORBIT_RADIUS_M
     return outlook
+
+
+def risk_beyond(distance_m: Array) -> Array:
+    """That of a way which is blocked from there on."""
+    return np.interp(distance_m, _ALONG_M, 1 - _HEED.cumsum())
 
 
 @njit(cache=True)

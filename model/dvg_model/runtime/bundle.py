@@ -12,7 +12,7 @@ from dvg_model.runtime.description import Description, Network
 MANIFEST = "bundle.json"
 WEIGHTS = "weights.bin"
 REFERENCE = "reference.png"
-BACKBONE, DEPTH = "backbone.onnx", "depth.onnx"
+BACKBONE, DEPTH, GUIDE = "backbone.onnx", "depth.onnx", "guide.onnx"
 REPAIR = "copy the bundle again, or remake it with `dvg model export`"
 
 _SHIPPED = Path(__file__).parents[1] / "policies"
@@ -37,7 +37,7 @@ def graph_names(network: Network) -> list[str]:
 
 def hash_files(folder: Path, network: Network, packed: bool = False) -> dict[str, str]:
     names = [f"{graph}.onnx" for graph in graph_names(network)] + [WEIGHTS, REFERENCE]
-    names += [BACKBONE] * packed + [DEPTH] * (network.depth != "none")
+    names += [BACKBONE] * packed + [DEPTH] * (network.depth != "none") + [GUIDE] * bool(network.guide)
     return {name: sha256_of(folder / name) for name in names}
 
 

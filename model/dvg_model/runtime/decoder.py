@@ -30,6 +30,10 @@ class Decoder:
         self._end = network.prefix_tokens + (frame + 1) * network.tokens_per_image - network.motion_tokens
         return self._run("image" if frame else "start", frame=frame, end=self._end, **inputs)
 
+    def thought(self) -> Array:
+        """The token from which `read_image` has just predicted. Only a guided network gives it."""
+        return self._graphs.read("thought")
+
     def complete(self, first: Array, forced: Array | None = None) -> Array:
         """All five motions, from what `read_image` has just returned. Each follows the last, or that of `forced`."""
         motions = list(first)

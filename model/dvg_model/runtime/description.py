@@ -15,6 +15,7 @@ STYLES: tuple[Style, ...] = get_args(Style)  # in the order of the style table's
 MOTIONS_PER_IMAGE = 5
 MOTION_RATE_HZ = 15
 
+CameraForm = Literal["plucker", "extrinsics"]
 ImageSide = Annotated[int, Field(gt=0, le=1036, multiple_of=14)]
 
 
@@ -51,6 +52,7 @@ class Network(Strict):
     context_images: Annotated[int, Field(ge=2, le=120)] = 30
     image_size: tuple[ImageSide, ImageSide] = (168, 294)
     grid: tuple[PositiveInt, PositiveInt] = (5, 9)
+    guide: CameraForm | None = None  # how it is given keyframes, if it has learned to steer for them
 
     @model_validator(mode="before")
     @classmethod
@@ -137,6 +139,10 @@ class Description(Strict):
         if style not in self.styles:
             raise DvgError(f"this policy has no style {style!r}; choose one of: {', '.join(self.styles)}")
         return self.styles[style]
+
+    def require_guide(self) -> None:
+        if not self.network.guide:
+            raise DvgError("this policy was trained without keyframes; leave them out, or fly the starter policy")
 
     @model_validator(mode="after")
     def _sizes(self) -> "Description":

@@ -43,6 +43,9 @@ class Graphs:
             self._buffers[name].update_inplace(self._staged[name])
         for session, binding in self._stages[graph]:
             session.run_with_iobinding(binding)
+        return self.read(output)
+
+    def read(self, output: str) -> Array:
         return np.array(self._buffers[output].numpy())
 
     def _bind(

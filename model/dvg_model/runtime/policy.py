@@ -15,11 +15,12 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.errors import DvgError
 from dvg_geometry.pose import Pose, motions_along
 from dvg_model.runtime.backbone import Backbone, Precision, fit_image
-from dvg_model.runtime.bundle import DEPTH, REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
+from dvg_model.runtime.bundle import DEPTH, GUIDE, REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
 from dvg_model.runtime.decoder import Decoder
 from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
 from dvg_model.runtime.engine import Engine, Graphs
 from dvg_model.runtime.gpu import engine_for
+from dvg_model.runtime.guidance import Guide
 
 # In standard deviations of each motion. Another processor rounds int8 differently.
 REFERENCE_TOLERANCE = {"fp32": 0.01, "fp16": 0.01, "int8": 0.3}
@@ -44,6 +45,7 @@ class Policy:
         self._network = network = description.network
         self._backbone = Backbone(network.image_size, network.grid, precision, engine, backbone)
         self._depth = None if network.depth == "none" else Graphs(engine, {"depth": folder / DEPTH})
+        self._guide = Guide(folder / GUIDE, network.guide) if network.guide else None
         self._decoders = [Decoder(folder, network, engine) for _ in range(2)]  # of this window, and of the next
         self.reset()
 
@@ -92,19 +94,32 @@ class Policy:
         self._read_ahead = 0  # images of the next window
         self._predicted = np.zeros((MOTIONS_PER_IMAGE, 6))
 
-    def step(self, rgb: Array, pose: ArrayLike | None = None, executed: ArrayLike | None = None) -> Array:
+    def step(
+        self,
+        rgb: Array,
+        pose: ArrayLike | None = None,
+        executed: ArrayLike | None = None,
+        keyframes: ArrayLike | None = None,
+        scale: float = 1.0,
+    ) -> Array:
         """The next five motions, (5, 6): model units and radians per 1/15 s, in the camera's optical axes.
 
         `executed` is the previous chunk as it was flown, and replaces the predicted one. `pose` is where `rgb` was
         taken (x, y, z, qw, qx, qy, qz in model units, in any fixed frame); without it, the motions are integrated.
+        `keyframes` are the next poses to pass, from this camera, each followed by the number of motions until it is
+        due. `scale` is that of their guidance.
         """
+        if keyframes is not None:
+            self.description.require_guide()
         previous = self._predicted if executed is None else _checked("executed", executed, self._predicted.shape)
         image = fit_image(np.asarray(rgb), self._network.image_size)
         frame = _Frame(cache(lambda: self.see(image)), self._pose_after(previous, pose), previous)
         self._slide()
         self._window.append(frame)
         predicted = self._read(self._decoders[0], self._window, len(self._window) - 1)
-        if self._network.design.predicts_pose:
+        if self._guide and keyframes is not None:
+            self._predicted = self._guide.motions(self._decoders[0].thought(), keyframes, scale)
+        elif self._network.design.predicts_pose:
             self._predicted = _motions_to(frame.pose, self._window[0].pose, self.description.pose.undo(predicted[0]))
         else:
             self._predicted = self.description.motion.undo(self._decoders[0].complete(predicted))

@@ -30,6 +30,12 @@ class Variant(Enum):
     C = "C"
 
 
+class Guide(Enum):
+    PLUCKER = "plucker"
+    EXTRINSICS = "extrinsics"
+    NONE = "none"
+
+
 @app.command("import")
 def import_(source: Source, out: Out, depth_model: DepthModel = DEPTH_MODEL) -> None:
     """Make a policy, to fly or to fine-tune, from a checkpoint of DVGFormer's authors."""
@@ -108,11 +114,13 @@ def starter(
     caution: Annotated[float, typer.Option(min=0, max=100, help="The weight of risk, against imitation.")] = 4,
     variant: Annotated[Variant, typer.Option(case_sensitive=False)] = Variant.B,
     blind: Annotated[bool, typer.Option("--blind", help="Train without images, as a control.")] = False,
+    guide: Annotated[Guide, typer.Option(help="How keyframes are given to it, if at all.")] = Guide.PLUCKER,
 ) -> None:
     """Train the starter policy from scratch, by imitating the expert in simulation."""
     from dvg.evaluation.lessons import Course
     from dvg.evaluation.starter import Schooling
 
     schooling = Schooling(work or cache_dir("demonstrations"), rounds, scenes, images)
-    schooling.teach(out, variant.value, Course(steps, batch, caution, blind), track)
+    course = Course(steps, batch, caution, blind, None if guide is Guide.NONE else guide.value)
+    schooling.teach(out, variant.value, course, track)
     print(f"Bundle: {out}")

@@ -64,6 +64,10 @@ def train(
     network, description = (
         load_checkpoint(find_checkpoint(init)) if init else (DVGFormer(config), describe_new(config, clips))
     )
+    if network.guide:
+        print("The fine-tuned policy will take no keyframes: its guide would no longer fit it", flush=True)
+        network.set_guide(None, None)
+        description = description.model_copy(update={"network": network.config})
     trainer = Trainer(network, description, clips, recipe, depth_model)
     curves = trainer.run(out, track)
     if trainer.is_main:

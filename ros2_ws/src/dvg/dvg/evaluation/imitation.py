@@ -1,6 +1,7 @@
 """Trains a small DVGFormer to fly like the expert, and to err on the safe side where it cannot tell."""
 
 import os
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -20,7 +21,6 @@ from dvg_sim.outlook import CURVATURES, SLOPES_RAD
 LEARNING_RATE = 2.5e-3
 FEATURE_NOISE = 0.3  # in standard deviations
 MAX_HELPERS = 6  # processes that make batches for a GPU
-RISK_WEIGHT, FORESIGHT_WEIGHT = 2.0, 1.0
 # Of errors in a chunk's direction (right, down, forward), and in its turn (pitch, yaw, roll), all in radians.
 ERROR_WEIGHTS = (0.4, 1.0, 0.5, 1.0, 2.0, 0.7)
 
@@ -32,7 +32,7 @@ class Imitation:
 
     def __init__(self, config: Network, lessons: Lessons, course: Course) -> None:
         torch.manual_seed(0)
-        self._device = device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = device = best_device()
         self._lessons, self._course, self._network = lessons, course, DVGFormer(config).to(device)
         self._features = torch.from_numpy(lessons.features).to(device)
         sample = lessons.batch(np.random.default_rng(0), 1000)
@@ -45,20 +45,13 @@ class Imitation:
         )
         # Only in training, it also tells the risk of every way on: far more to learn from than five motions.
         self._foresight = nn.Linear(config.width, len(CURVATURES) * len(SLOPES_RAD), device=device)
-        self._thoughts: list[Tensor] = []
-        self._hook = self._network.final_norm.register_forward_hook(lambda _, __, out: self._thoughts.append(out))
 
     def train(self, track: Track) -> DVGFormer:
-        network, steps, on_gpu = self._network, self._course.steps, self._device.type == "cuda"
+        network, steps = self._network, self._course.steps
         hidden = {p for part in (network.blocks, network.embed_image) for p in part.parameters() if p.ndim == 2}
         update = optimiser(nn.ModuleList([network, self._foresight]), hidden, steps, LEARNING_RATE)
-        helpers = on_gpu * min(len(os.sched_getaffinity(0)) - 1, MAX_HELPERS)
-        batches = DataLoader[int](
-            cast(Dataset[int], range(steps)), None, collate_fn=self._batch, num_workers=helpers, pin_memory=on_gpu
-        )
-        for step, batch in enumerate(track(batches, "Training", steps)):
-            update(self._loss({name: each.to(self._device, non_blocking=True) for name, each in batch.items()}), step)
-        self._hook.remove()
+        for step, batch in enumerate(track(batches_on(self._device, self._batch, steps), "Training", steps)):
+            update(self._loss(batch), step)
         first = network.embed_image[0]
         assert isinstance(first, nn.Linear)
         with torch.no_grad():  # fold the standardisation in, so that the network takes raw features like any other
@@ -66,17 +59,14 @@ class Imitation:
             first.bias.sub_(first.weight @ self._feature_mean)
         return network.cpu().eval()
 
-    def _batch(self, step: Any) -> Batch:
+    def _batch(self, step: int) -> Batch:
         arrays = self._lessons.batch(np.random.default_rng([1, step]), self._course.batch)
         arrays["motions"] = self.motion.apply(arrays["motions"])
         if "poses" in arrays:
             arrays["poses"] = self.pose.apply(arrays["poses"])
         if self._network.config.design.predicts_pose:
             arrays["targets"] = self.pose.apply(arrays["targets"])
-        return {
-            name: torch.tensor(each, dtype=torch.float32 if each.dtype.kind == "f" else None)
-            for name, each in arrays.items()
-        }
+        return as_tensors(arrays)
 
     def _loss(self, batch: Batch) -> Tensor:
         seen, present = (self._features[batch["images"]] - self._feature_mean) * self._feature_gain, batch["present"]
@@ -84,9 +74,10 @@ class Imitation:
             seen = seen + FEATURE_NOISE * torch.randn_like(seen)
         seen, shares = seen.expand(-1, present.shape[1], -1, -1), present / present.sum()
         with torch.autocast(self._device.type, torch.bfloat16, has_bf16(self._device)):
-            predicted = self._network(batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"])
-        predicted = predicted.float()
-        thoughts = torch.unflatten(self._thoughts.pop().float(), 1, (present.shape[1], -1))[:, :, 0]
+            thoughts = self._network.thoughts(
+                batch["style"], batch["noise"], seen, batch.get("poses"), batch["motions"]
+            )
+        predicted, thoughts = self._network.motions(thoughts.float()), thoughts[:, :, 0].float()
         if self._network.config.design.predicts_pose:
             return ((predicted - batch["targets"]).abs().mean((2, 3)) * shares).sum()
         motions = predicted * self._motion_std + self._motion_mean
@@ -104,12 +95,32 @@ def risk_of(motions: Tensor, batch: Batch) -> Tensor:
     level = batch["level_from_camera"] @ torch.unflatten(motions.mean(2), -1, (2, 3)).mT / batch["step_m"][..., None]
     (ahead, left, up), curvature = level[..., 0].unbind(-1), level[..., 2, 1]
     slope = torch.atan2(up, torch.hypot(ahead, left).detach())
-    place = torch.stack([_within(slope, SLOPES_RAD), _within(curvature, CURVATURES)], dim=-1).reshape(-1, 1, 1, 2)
-    onward = functional.grid_sample(
-        batch["risk"].flatten(0, 1)[:, None], place, padding_mode="border", align_corners=True
-    )
     sideways = (torch.stack([-left, left], dim=-1) - 0.1).relu() * batch["side_risk"]
-    return onward.reshape(slope.shape) * (1 - left.detach().abs()).relu() + sideways.sum(-1)
+    return risk_at(curvature, slope, batch["risk"]) * (1 - left.detach().abs()).relu() + sideways.sum(-1)
+
+
+def risk_at(curvature: Tensor, slope: Tensor, risk: Tensor) -> Tensor:
+    place = torch.stack([_within(slope, SLOPES_RAD), _within(curvature, CURVATURES)], dim=-1).reshape(-1, 1, 1, 2)
+    maps = risk.reshape(-1, 1, *risk.shape[-2:])
+    return functional.grid_sample(maps, place, padding_mode="border", align_corners=True).reshape(slope.shape)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def as_tensors(arrays: dict[str, Array]) -> Batch:
+    return {name: torch.tensor(a, dtype=torch.float32 if a.dtype.kind == "f" else None) for name, a in arrays.items()}
+
+
+def batches_on(device: torch.device, batch_of: Callable[[Any], Batch], steps: int) -> Iterator[Batch]:
+    on_gpu, numbers = device.type == "cuda", cast(Dataset[int], range(steps))
+    helpers = on_gpu * min(len(os.sched_getaffinity(0)) - 1, MAX_HELPERS)
+    forked = "fork" if helpers else None  # so that they share the lessons
+    for batch in DataLoader[int](
+        numbers, None, collate_fn=batch_of, num_workers=helpers, pin_memory=on_gpu, multiprocessing_context=forked
+    ):
+        yield {name: each.to(device, non_blocking=True) for name, each in batch.items()}
 
 
 def _within(values: Tensor, axis: Array) -> Tensor:

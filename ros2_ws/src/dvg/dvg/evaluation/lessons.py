@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from dvg_geometry.arrays import Array
 from dvg_geometry.frames import camera_rotation
 from dvg_geometry.pose import Pose
-from dvg_model.runtime.description import STYLES, Network
+from dvg_model.runtime.description import STYLES, CameraForm, Network
 from dvg_sim.expert import MANNERS, motions_of, steer
 from dvg_sim.outlook import STRAIGHT_ON
 
@@ -22,6 +22,7 @@ class Course:
     batch: int
     caution: float  # weighs the risk of what it would fly against its likeness to the expert
     blind: bool = False  # trained alike, but it never sees its features: the control that shows what images add
+    guide: CameraForm | None = None
 
 
 class Lessons:
@@ -34,7 +35,7 @@ class Lessons:
         # How many images of its flight follow each one.
         self._left = np.concatenate([np.searchsorted(f, f, "right") - np.arange(len(f)) - 1 for f in columns["flight"]])
         self._columns = {name: np.concatenate(columns.pop(name)) for name in list(columns)}
-        self.features = self._columns.pop("features")
+        self.features, self.outlooks = self._columns.pop("features"), self._columns["outlook"]
         if network.design.every_image:
             weights = (self._left > 0) * (1 + 10 * self._columns["outlook"]["risk"][(..., *STRAIGHT_ON)].clip(0, 0.15))
         else:

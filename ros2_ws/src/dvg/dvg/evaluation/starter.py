@@ -45,7 +45,7 @@ class Schooling:
             learner = folder / f"learner-{number}" if number else None
             if missing and learner and not learner.exists():
                 steps = max(int(LEARNER_SHARE * course.steps), 1)
-                _imitate(learner, network, shards, replace(course, steps=steps, blind=False), track)
+                _imitate(learner, network, shards, replace(course, steps=steps, blind=False, guide=None), track)
             jobs = [(*place, self.images, network, learner, path) for place, path in missing]
             list(track(in_parallel(collect, jobs), f"Flying round {number + 1}", len(jobs)))
             shards += paths
@@ -53,6 +53,7 @@ class Schooling:
 
 
 def _imitate(out: Path, network: Network, shards: list[Path], course: Course, track: Track) -> None:
+    from dvg.evaluation.guide_training import train_guide, views_of
     from dvg.evaluation.imitation import Imitation
     from dvg_model.checkpoint import save_checkpoint
     from dvg_model.export import export_bundle
@@ -66,6 +67,10 @@ def _imitate(out: Path, network: Network, shards: list[Path], course: Course, tr
     description = Description(
         network=network, pose=imitation.pose, motion=imitation.motion, styles=SCALES, provenance=story
     )
+    if course.guide and network.design.every_image and not course.blind:
+        views, metres_per_unit = views_of(trained, description, lessons), SCALES["fpv"].metres_per_unit
+        trained.set_guide(train_guide(views, course.guide, metres_per_unit, course, track), course.guide)
+        description = description.model_copy(update={"network": trained.config})
     with written_whole(out) as scratch:
         export_bundle(trained, description, scratch, "int8")
         save_checkpoint(trained, description, scratch / "checkpoint")
