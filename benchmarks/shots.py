@@ -17,8 +17,9 @@ from dvg.evaluation.paper_suite import episode_of
 from dvg.evaluation.pool import in_parallel
 from dvg.evaluation.suite import policy_of, world_of
 from dvg.evaluation.trial import Trial
+from dvg.flight.easing import EASE_S, SETTLE_S
 from dvg.flight.guard import RATE_HZ
-from dvg.flight.shot import EASE_S, SETTLE_S, choose_pace
+from dvg.flight.shot import choose_pace
 from dvg_geometry.frames import camera_angles
 from dvg_model.runtime.description import STYLES
 

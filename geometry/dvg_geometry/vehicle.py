@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,6 +13,8 @@ from dvg_geometry.lens import read_lens
 from dvg_geometry.sensors import Camera, CloudSensor, DepthSensor, ScanSensor, Sensor
 from dvg_geometry.strict import Strict
 from dvg_geometry.yaml_file import read_yaml
+
+AIM_PITCH_RAD = (math.radians(-85), math.radians(30))
 
 _VIEW_STEP_DEG = 0.25
 
@@ -26,6 +28,20 @@ class Limits(Strict):
     yaw_rate_dps: float = Field(gt=0, le=360)
 
 
+Channel = Annotated[int | None, Field(ge=5, le=18)]  # the first four are the sticks
+
+
+class Channels(Strict):
+    pace: Channel = None
+    pause: Channel = None
+    style: Channel = None
+    seed: Channel = None
+    nudge_left: Channel = None
+    nudge_up: Channel = None
+    nudge_turn: Channel = None
+    mark: Channel = None
+
+
 class Vehicle(Strict):
     measured: bool = False
     radius_m: float = Field(gt=0, le=1.5)
@@ -37,7 +53,8 @@ class Vehicle(Strict):
     drag_per_s: float = Field(ge=0, le=2)
     limits: Limits
     gimbal: Literal["none", "pitch", "three-axis"]
-    start_channel: int | None = Field(None, ge=5, le=18)
+    start_channel: Channel = None
+    channels: Channels = Channels()
     camera: Camera
     sensors: tuple[Sensor, ...] = Field(max_length=8)
 
@@ -63,6 +80,13 @@ class Vehicle(Strict):
             return math.pi / 2
 
         return reach_rad(-1), reach_rad(1)
+
+    @model_validator(mode="after")
+    def _has_channels_apart(self) -> "Vehicle":
+        used = [channel for channel in (self.start_channel, *dict(self.channels).values()) if channel]
+        if len(set(used)) < len(used):
+            raise ValueError("start_channel and each of channels needs a channel of its own")
+        return self
 
     @model_validator(mode="after")
     def _has_usable_sensors(self) -> "Vehicle":

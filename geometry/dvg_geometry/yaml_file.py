@@ -28,8 +28,18 @@ def read_yaml(path: Path, contents: type[Contents], page: str) -> Contents:
     """`page` is the part of the manual that describes the file."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DvgError(f"{path} is over {MAX_FILE_BYTES} bytes; give a YAML file as {page} describes")
+    return parse_yaml(path.read_bytes(), contents, str(path), page)
+
+
+def flow_yaml(contents: Strict) -> str:
+    """On one line."""
+    values = contents.model_dump(mode="json", exclude_defaults=True)
+    return yaml.safe_dump(values, default_flow_style=True, sort_keys=False, width=MAX_FILE_BYTES).strip()
+
+
+def parse_yaml(text: bytes, contents: type[Contents], path: str, page: str) -> Contents:
     try:
-        return contents.model_validate(yaml.load(path.read_bytes(), _NoRepeats))
+        return contents.model_validate(yaml.load(text, _NoRepeats))
     except ValidationError as error:
         raise DvgError(f"{path}: {describe_invalid(error)}; see {page} for the keys") from error
     except yaml.MarkedYAMLError as error:

@@ -8,6 +8,8 @@ import numpy as np
 from pymavlink.dialects.v20 import development as mavlink
 
 from dvg.flight.autopilot import Autopilot
+from dvg.flight.direction import Direction
+from dvg.flight.director import Brief
 from dvg.flight.engagement import Request, Rules
 from dvg.flight.guard import Command, Guard
 from dvg.flight.planner import Planner
@@ -73,7 +75,9 @@ class SteppedFlight:
         self.port.read_parameters()
         self.autopilot = Autopilot(envelope.slowed(vehicle), rules, self.now_s)
         self.guard = Guard(vehicle, envelope=envelope, shadow=rules.shadow)
-        self.planner = Planner(StyleScale(metres_per_unit=0.5, units_per_step=1), 4.0)
+        self.planner = Planner(
+            Brief(vehicle, {"fpv": StyleScale(metres_per_unit=0.5, units_per_step=1)}), Direction(pace=4)
+        )
         self.halted, self.sensors, self.missed = set(), {}, {}
         self.clock_offset_s, self.thinking_s = 0.0, THINKING_S
         self.thinking = self.camera = self.verdict = self.refusal = None

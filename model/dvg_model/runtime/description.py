@@ -14,6 +14,7 @@ Style = Literal["steady", "fpv"]
 STYLES: tuple[Style, ...] = get_args(Style)  # in the order of the style table's rows
 MOTIONS_PER_IMAGE = 5
 MOTION_RATE_HZ = 15
+UNGUIDED = "this policy was trained without keyframes; leave them out, or fly the starter policy"
 
 CameraForm = Literal["plucker", "extrinsics"]
 ImageSide = Annotated[int, Field(gt=0, le=1036, multiple_of=14)]
@@ -139,10 +140,6 @@ class Description(Strict):
         if style not in self.styles:
             raise DvgError(f"this policy has no style {style!r}; choose one of: {', '.join(self.styles)}")
         return self.styles[style]
-
-    def require_guide(self) -> None:
-        if not self.network.guide:
-            raise DvgError("this policy was trained without keyframes; leave them out, or fly the starter policy")
 
     @model_validator(mode="after")
     def _sizes(self) -> "Description":

@@ -17,7 +17,7 @@ from dvg_geometry.pose import Pose, motions_along
 from dvg_model.runtime.backbone import Backbone, Precision, fit_image
 from dvg_model.runtime.bundle import DEPTH, GUIDE, REFERENCE, REPAIR, backbone_of, find_bundle, read_manifest
 from dvg_model.runtime.decoder import Decoder
-from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, Description
+from dvg_model.runtime.description import MOTIONS_PER_IMAGE, STYLES, UNGUIDED, Description
 from dvg_model.runtime.engine import Engine, Graphs
 from dvg_model.runtime.gpu import engine_for
 from dvg_model.runtime.guidance import Guide
@@ -109,8 +109,8 @@ class Policy:
         `keyframes` are the next poses to pass, from this camera, each followed by the number of motions until it is
         due. `scale` is that of their guidance.
         """
-        if keyframes is not None:
-            self.description.require_guide()
+        if keyframes is not None and not self._guide:
+            raise DvgError(UNGUIDED)
         previous = self._predicted if executed is None else _checked("executed", executed, self._predicted.shape)
         image = fit_image(np.asarray(rgb), self._network.image_size)
         frame = _Frame(cache(lambda: self.see(image)), self._pose_after(previous, pose), previous)

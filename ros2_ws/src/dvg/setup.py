@@ -12,7 +12,7 @@ setup(
     version="0.3.0",
     packages=find_packages(),
     package_data={
-        "dvg.config": ["*.yaml", "*.xml"],
+        "dvg.config": ["*.yaml", "*.xml", "*.rviz", "shots/*"],
         "dvg.report": ["pages/*"],
         "dvg_model": ["policies/*/*.*", "references/*/*"],
         "dvg_sim": ["shaders/*"],
@@ -21,7 +21,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/dvg"]),
         ("share/dvg", ["package.xml"]),
         ("share/dvg/launch", glob("launch_files/*.launch.py")),
-        ("share/dvg/config", glob("dvg/config/*.yaml")),
+        ("share/dvg/config", glob("dvg/config/*.yaml") + glob("dvg/config/*.rviz")),
     ],
     entry_points={
         "console_scripts": [

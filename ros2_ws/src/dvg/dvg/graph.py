@@ -35,26 +35,16 @@ class NodeSpec:
         return [word for pair in pairs for word in pair]
 
 
+_VEHICLE = "vehicle", "replay", "sensors"  # a take names its vehicle
 NODES = {
-    "planner": NodeSpec(("vehicle", "envelope", "sensors", "policy", "provider", "style", "pace", "seed")),
-    "guard": NodeSpec(("vehicle", "envelope", "shadow")),
-    "sim_bridge": NodeSpec(("vehicle", "scene", "renderer", "seed")),
-    "relay": NodeSpec(("vehicle",)),
+    "planner": NodeSpec((*_VEHICLE, "envelope", "policy", "provider", "shot", "reverse", "style", "pace", "seed")),
+    "guard": NodeSpec((*_VEHICLE, "envelope", "shadow")),
+    "sim_bridge": NodeSpec((*_VEHICLE, "scene", "renderer", "seed")),
+    "relay": NodeSpec(_VEHICLE),
     "sim_server": NodeSpec(("scene", "seed", "peer"), profile="fastdds-server.xml"),
     "recorder": NodeSpec(tuple(FIELDS), ends_run=False),
     "autopilot": NodeSpec(
-        (
-            "vehicle",
-            "envelope",
-            "connection",
-            "system_id",
-            "sensors",
-            "policy",
-            "takeoff",
-            "shadow",
-            "duration",
-            "shots",
-        ),
+        (*_VEHICLE, "envelope", "connection", "system_id", "policy", "shot", "takeoff", "shadow", "duration", "shots"),
         patience_s=20.0,
     ),
 }

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dvg.briefing import brief_for
 from dvg.config import load_setup
-from dvg.flight.shot import choose_pace
 from dvg.flight.steering import top_speed_mps
 from dvg.graph import in_lockstep
 from dvg.link.address import check_address
-from dvg.settings import NO_POLICY, STAND_IN, Settings, parse_settings
+from dvg.settings import LONGEST_S, NO_POLICY, STAND_IN, Settings, parse_settings
 from dvg_geometry.errors import DvgError
 from dvg_geometry.files import nearest_existing
 from dvg_model.runtime.bundle import backbone_of, find_bundle, read_manifest
@@ -37,16 +37,17 @@ def prepare(settings: Settings) -> None:
     if settings.peer and settings.sensors != "remote":
         raise DvgError("a peer is only for remote sensors; add --sensors remote")
     vehicle, envelope = load_setup(settings)
-    manifest = None if settings.policy == NO_POLICY else read_manifest(find_bundle(settings.policy))
+    briefing = None if settings.policy == NO_POLICY else brief_for(settings, vehicle)
     check_address(settings.connection)
     _check_out(Path(settings.out).expanduser())
 
     pace = f"at up to {top_speed_mps(vehicle):.1f} m/s, as dvg/desired_velocity asks"
-    if manifest:
-        pace_mps = choose_pace(settings.pace, manifest.description.scale(settings.style), vehicle)
+    if briefing:
+        pace_mps = briefing[0].pace_mps(briefing[1])
         capped = ", the most that the policy, the vehicle and its limits allow" * (pace_mps < (settings.pace or 0))
         pace = f"at {pace_mps:.1f} m/s{capped}"
-        backbone_of(find_bundle(settings.policy), manifest)
+    if briefing and not settings.replay:
+        backbone_of(bundle := find_bundle(settings.policy), read_manifest(bundle))
         pace += f", planning on {_ready_provider(settings)}"
     if settings.connection == STAND_IN:
         Quadrotor(np.zeros(3), 0.0, 0.0)  # compiled now, or its first heartbeat would be overdue
@@ -54,8 +55,9 @@ def prepare(settings: Settings) -> None:
         baked_path(settings.scene, settings.seed)
     place = f"{settings.scene} {settings.seed}" if drawn else f"on {settings.sensors} sensors"
     duration_s = min(settings.duration, envelope.bounds.duration_s) if envelope else settings.duration
-    verb = "Shadowing" if settings.shadow else "Flying"
-    print(f"{verb} {place} for {duration_s:g} s {pace}", flush=True)
+    verb = "Shadowing" if settings.shadow else "Replaying" if settings.replay else "Flying"
+    is_open = duration_s == LONGEST_S and (settings.replay or settings.shot)
+    print(f"{verb} {place} {'to its end' if is_open else f'for {duration_s:g} s'} {pace}", flush=True)
 
 
 def _ready_provider(settings: Settings) -> str:

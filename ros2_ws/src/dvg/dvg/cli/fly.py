@@ -4,13 +4,13 @@ from typing import Any
 
 import typer
 
-from dvg.settings import FIELDS, parse_settings
+from dvg.settings import FIELDS, FROM_FILES, parse_settings
 
 
 def option(name: str, *flags: str) -> Any:
     """A command's option, with the default and the help of the setting of that name."""
     field = FIELDS[name]
-    return typer.Option(field.default, *flags, help=field.metadata["description"])
+    return typer.Option(field.default, *flags, help=field.metadata["description"], show_default=name not in FROM_FILES)
 
 
 def fly(
@@ -28,6 +28,9 @@ def fly(
     real_time: bool = option("real_time", "--real-time"),
     policy: str = option("policy"),
     provider: str = option("provider"),
+    shot: str | None = option("shot"),
+    replay: str | None = option("replay"),
+    reverse: bool = option("reverse", "--reverse"),
     style: str = option("style"),
     pace: float | None = option("pace"),
     seed: int = option("seed"),
@@ -36,11 +39,18 @@ def fly(
     out: str = option("out"),
 ) -> None:
     """Fly, and record a take for each shot. With no options: one simulated shot."""
+    run_flight(context)
+
+
+def run_flight(context: typer.Context) -> None:
     from dvg.graph import claim_ros_domain
     from dvg.preparation import prepare
     from dvg.supervisor import run_graph
 
-    settings = parse_settings(context.params)
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    settings = parse_settings(
+        {n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"}
+    )
     claim_ros_domain()
     prepare(settings)
     raise typer.Exit(run_graph(settings))

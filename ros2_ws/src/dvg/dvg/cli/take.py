@@ -6,12 +6,87 @@ from typing import Annotated
 
 import typer
 
+from dvg.cli.fly import option, run_flight
 from dvg.cli.progress import track
 from dvg_geometry.errors import DvgError
 
 MIN_SIDE, MAX_SIDE = 16, 8192
 
+Folder = Annotated[Path, typer.Argument(help="A take's folder.")]
+
 app = typer.Typer(help="Work with takes.", no_args_is_help=True)
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    replay: Annotated[str, typer.Argument(metavar="TAKE", help="A take's folder.")],
+    reverse: bool = option("reverse", "--reverse"),
+    pace: Annotated[float | None, typer.Option(help="Speed in m/s; by default the take's own.")] = None,
+    out: str = option("out"),
+    connection: str = option("connection"),
+    system_id: int | None = option("system_id"),
+    sensors: str = option("sensors"),
+    peer: str | None = option("peer"),
+    takeoff: bool = option("takeoff", "--takeoff"),
+    vehicle: Annotated[str | None, typer.Option(help="By default the take's own.")] = None,
+    envelope: str | None = option("envelope"),
+    scene: Annotated[str | None, typer.Option(help="In place of the take's own, as when its file has moved.")] = None,
+    real_time: bool = option("real_time", "--real-time"),
+) -> None:
+    """Fly a take's path and aim again, under the guard, and record a new take."""
+    run_flight(context)
+
+
+@app.command()
+def export(
+    take: Folder, out: Annotated[Path | None, typer.Option(help="A new .gltf file; by default in the take.")] = None
+) -> None:
+    """Write the camera's track as an animated glTF camera."""
+    from dvg.takes.gltf import camera_track
+    from dvg.takes.reader import Take
+    from dvg_geometry.files import written_whole
+
+    track, out = camera_track(Take(take)), out or take / "camera.gltf"
+    _require_new(out, ".gltf")
+    with written_whole(out) as scratch:
+        scratch.write_text(track, encoding="utf-8")
+    print(f"Camera: {out}")
+
+
+@app.command()
+def report(take: Folder) -> None:
+    """Write a take's report.html anew, as after a power cut."""
+    from dvg.report.take import write_report
+    from dvg.takes.reader import Take
+
+    print(f"Report: {write_report(Take(take))}")
+
+
+@app.command()
+def check(
+    take: Folder, policy: Annotated[str | None, typer.Option(help="In place of the one that flew.")] = None
+) -> None:
+    """Put a take's log through the planner and the guard, and compare their decisions with the logged ones."""
+    from dvg.preparation import require_extras
+
+    require_extras({"rclpy": "ros", "cv2": "cpu"})
+    from dvg.nodes.playback import play_back
+    from dvg.takes.log import LOG
+
+    for name, apart_mps in play_back(take / LOG, policy)._asdict().items():
+        if apart_mps:
+            same = sum(each < 0.01 for each in apart_mps)
+            print(
+                f"{name}: {same} of {len(apart_mps)} decisions within 0.01 m/s; at most {max(apart_mps):.4f} m/s apart"
+            )
+
+
+def _require_new(out: Path, suffix: str) -> None:
+    if out.suffix.lower() != suffix:
+        raise DvgError(f"{out} does not end in {suffix}; choose another --out")
+    if out.exists():
+        raise DvgError(f"{out} already exists; delete it, or choose another --out")
 
 
 @app.command()
@@ -35,10 +110,7 @@ def render(
 
     opened, quality = Take(take), PRESETS["cycles-quick" if quick else "cycles"]
     out = out or take / f"cycles{'-quick' * quick}{f'-{size.lower()}' if size else ''}.mp4"
-    if out.suffix.lower() != ".mp4":
-        raise DvgError(f"{out} does not end in .mp4; choose another --out")
-    if out.exists():
-        raise DvgError(f"{out} already exists; delete it, or choose another --out")
+    _require_new(out, ".mp4")
     rendering = Rendering(opened, out, sides, fps, Quality(samples or quality.samples, quick), scene)
     if missing := rendering.missing():
         for _ in track(rendering.draw(missing), "Rendering", len(missing)):

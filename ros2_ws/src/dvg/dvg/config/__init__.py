@@ -1,16 +1,19 @@
-"""The vehicles that ship with dvg, and a flight's vehicle and envelope."""
+"""The vehicles and shots that ship with dvg, and a flight's vehicle, envelope and shot."""
 
 from pathlib import Path
 
+from dvg.flight.script import Script
 from dvg.settings import Settings
 from dvg_geometry.envelope import Envelope, read_envelope
 from dvg_geometry.errors import DvgError
 from dvg_geometry.vehicle import Vehicle, read_vehicle
+from dvg_geometry.yaml_file import read_yaml
 
 FOLDER = Path(__file__).parent
 SHIPPED = ("stereo-6m", "stereo-20m", "lidar-40m")
 SIMULATORS = ("x500-depth",)  # other projects' models
 EXAMPLES = ("realsense-d455", "oak-d-pro", "ouster-os0")  # real sensors, on no real airframe
+SHOTS = ("push-in", "pull-back", "orbit", "crane", "reveal")
 _NAMES = SHIPPED + SIMULATORS + EXAMPLES
 
 
@@ -20,6 +23,14 @@ def load_vehicle(name: str) -> Vehicle:
     if not path.is_file():
         raise DvgError(f"unknown vehicle {name!r}; give a YAML file or one of: {', '.join(_NAMES)}")
     return read_vehicle(path)
+
+
+def load_script(name: str) -> Script:
+    """A shipped shot by name, or a YAML file by path."""
+    path = FOLDER / "shots" / f"{name}.yaml" if name in SHOTS else Path(name).expanduser()
+    if not path.is_file():
+        raise DvgError(f"unknown shot {name!r}; give a YAML file or one of: {', '.join(SHOTS)}")
+    return read_yaml(path, Script, "docs/directing.md")
 
 
 def load_setup(settings: Settings) -> tuple[Vehicle, Envelope | None]:

@@ -13,11 +13,14 @@ SETTLED_S = 2.0  # readiness is told once it has stayed the same for this long
 
 PLANNED = {
     EndReason.NONE: "",
-    EndReason.COMPLETED: "its time was up",
+    EndReason.COMPLETED: "it ran to its end",
     EndReason.STOPPED: "it was told to stop",
     EndReason.INTERRUPTED: "dvg is shutting down",
 }
 _UNPLANNED = {
+    EndReason.BLOCKED: "it came no nearer to its end for 20 s; something is in the way",
+    EndReason.SUBJECT_LOST: "the subject's position went stale; check what publishes dvg/subject",
+    EndReason.SUBJECT_TOO_CLOSE: "the subject came within 5 m",
     EndReason.TAKEOVER: "the pilot or a ground station took over; ask for another shot when ready",
     EndReason.FAILSAFE: "a PX4 failsafe has the vehicle; see the ground station for its cause",
     EndReason.RC_LOST: "PX4 lost the RC signal; restore it",

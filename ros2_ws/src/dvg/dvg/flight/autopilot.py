@@ -73,7 +73,7 @@ class Autopilot:
         guard, engagement = self._node_check("guard", now_s), self._engagement
         if not engagement.phase.is_engaged:
             self.checks = self._checks(now_s, status)
-        hazard = EndReason.FOREIGN_PUBLISHER if self._foreign else EndReason.NONE
+        hazard = EndReason.FOREIGN_PUBLISHER if self._foreign else self._planners_ending()
         seen = Situation(
             status,
             objection(self.checks),
@@ -102,6 +102,11 @@ class Autopilot:
         )
         blind, filming = decision.stream is Stream.BLIND_RAMP, decision.stream is not Stream.NOTHING
         return Output(setpoint, self._last_s, blind, decision.order, filming, notices, decision.refusal)
+
+    def _planners_ending(self) -> EndReason:
+        """The planner ends a shot by reporting the reason."""
+        said = self._reports["planner"][1].message if "planner" in self._reports and self.state.phase.in_shot else ""
+        return next((reason for reason in EndReason if reason.value == said), EndReason.NONE)
 
     def _next_setpoint(self, stream: Stream, status: VehicleStatus, now_s: float) -> Setpoint | None:
         before, self._stream = self._stream, stream

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from dvg.flight.state import EndReason, Phase
-from dvg.flight.status import STILL_MPS, VehicleStatus
+from dvg.flight.status import STILL_MPS, SWITCH_ON, VehicleStatus
 from dvg_geometry.px4 import Mode
 
 RETRY_S = 0.5
@@ -170,7 +170,14 @@ class Engagement:
         edge = self._before.switch, vehicle.switch
         if edge == (False, True) and self.phase not in (Phase.CHECKING, Phase.ENGAGING, Phase.FLYING):
             return Request.START
-        return Request.STOP if edge == (True, False) and self._can_stop else None
+        if edge == (True, False) and self._can_stop:
+            return Request.STOP
+        pause = tuple(
+            each.controls["pause"] > SWITCH_ON for each in (self._before, vehicle) if "pause" in each.controls
+        )
+        if pause == (False, True) and self.phase is Phase.FLYING:
+            return Request.PAUSE
+        return Request.START if pause == (True, False) and self.phase is Phase.PAUSED else None
 
     @property
     def _can_stop(self) -> bool:

@@ -45,6 +45,10 @@ class Feed(Generic[Sample]):
             newest = self._waiting.popleft()
         return newest
 
+    def newest_stamp_s(self, until_s: float) -> float | None:
+        """Of the sample that `take` would give."""
+        return max((stamp_s for stamp_s, _ in self._waiting if stamp_s <= until_s), default=None)
+
     def lapse(self, now_s: float) -> Lapse | None:
         if now_s - self._stamp_s <= self._max_age_s and now_s - self._arrivals_s[-1] <= self._max_gap_s:
             return None

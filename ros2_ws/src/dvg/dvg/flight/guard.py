@@ -23,13 +23,12 @@ from dvg_geometry.frames import body_yaw, camera_angles, wrap_angle
 from dvg_geometry.pose import Pose, PoseHistory
 from dvg_geometry.readings import Cloud, DepthImage, Reading, Scan
 from dvg_geometry.sensors import CloudSensor, DepthSensor
-from dvg_geometry.vehicle import Vehicle
+from dvg_geometry.vehicle import AIM_PITCH_RAD, Vehicle
 
 RATE_HZ = 30
 MAX_COMMAND_AGE_S = 0.25
 MAX_DEPTH_GAP_S = 0.2
 LASTING_FAULT_S = 1.5  # long enough to end the shot: one NaN, or one moment off the path, is enough
-AIM_PITCH_RAD = (math.radians(-85), math.radians(30))
 HEADING_GAIN_PER_S = 8.0
 LOOKING_FEED_FORWARD = 0.75  # of the turn to look; with all of it, PX4 would swing far past
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from dvg.flight.easing import Fade
 from dvg.flight.guard import Command
 from dvg.flight.steering import top_speed_mps
 from dvg_geometry.arrays import Array
@@ -19,8 +20,6 @@ from dvg_model.runtime.description import MOTION_RATE_HZ, MOTIONS_PER_IMAGE, Sty
 
 DEFAULT_PACE_MPS = 4.5
 BLEND_S = 0.14
-EASE_S = 2.0
-SETTLE_S = 1.1  # the lag from here to the vehicle, which the end of a shot allows for
 MAX_CHUNK_LATENESS_S = 0.35
 CHUNK_DELAY_S = 0.1  # how long the policy takes on a simulated clock
 STALLED_SHARE = 0.25
@@ -35,14 +34,17 @@ def choose_pace(asked_mps: float | None, scale: StyleScale, vehicle: Vehicle) ->
 
 class Shot:
     def __init__(self, scale: StyleScale, pace_mps: float, now_s: float) -> None:
-        self._scale = scale
-        self._step_s = scale.speed_mps / pace_mps / MOTION_RATE_HZ
+        self._scale, self.pace_mps = scale, pace_mps
         self._chunk: Array | None = None
         self._chunk_s = self._commanded_s = self._due_s = now_s
-        self._eased_in_s = 0.0
+        self._fade = Fade()
         self._period_s = MOTIONS_PER_IMAGE * self._step_s
         self._asked: deque[tuple[float, Array]] = deque()  # each rate, and for how long
         self._blended = np.zeros(6)
+
+    @property
+    def _step_s(self) -> float:
+        return self._scale.speed_mps / self.pace_mps / MOTION_RATE_HZ
 
     def wants_image(self, now_s: float) -> bool:
         return now_s >= self._due_s
@@ -63,7 +65,9 @@ class Shot:
         flown[:, :3] *= max(1.0, asked_units / flown_units)
         return flown
 
-    def take_chunk(self, capture_s: float, motions: Array) -> None:
+    def take_chunk(self, capture_s: float, motions: Array, scale: StyleScale | None = None) -> None:
+        """`scale` is the chunk's own, where the style has changed."""
+        self._scale = scale or self._scale
         if self._chunk is not None:
             self._period_s = max(capture_s - self._chunk_s, self._step_s)
         self._chunk, self._chunk_s = motions, capture_s
@@ -83,13 +87,11 @@ class Shot:
             return None
         wanted = np.zeros(6)
         if self._chunk is not None:
-            self._eased_in_s = min(max(self._eased_in_s + (dt if flying else -2 * dt), 0), EASE_S)
-            share = max(min(self._eased_in_s, remaining_s - SETTLE_S) / EASE_S, 0)
             # A chunk's first motions are already in the past when it arrives, and its last is held until the next.
             step = min(max((now_s - self._chunk_s) / self._step_s - 0.5, 0), MOTIONS_PER_IMAGE - 1)
             shares = np.maximum(1 - np.abs(np.arange(MOTIONS_PER_IMAGE) - step), 0)
             rate = self._scale.in_metres(shares @ self._chunk) / self._step_s
-            wanted = self._over_one_period(rate, dt) * share * share * (3 - 2 * share)
+            wanted = self._over_one_period(rate, dt) * self._fade.share(dt, flying, remaining_s)
         self._blended = lagged(self._blended, wanted, dt, BLEND_S)
         return Command(camera.rotation.apply(self._blended[:3]), camera.rotation.apply(self._blended[3:]))
 

@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from dvg_geometry.arrays import Array
+from dvg_geometry.frames import enu_from_geodetic
 from dvg_geometry.strict import Strict
 
 
@@ -35,6 +37,9 @@ class EndReason(Enum):
     COMPLETED = "completed"
     STOPPED = "stopped"  # by `dvg/stop` or the switch
     INTERRUPTED = "interrupted"  # by Ctrl-C, or a node's death
+    BLOCKED = "blocked"  # on the way to a keyframe, or in a replay
+    SUBJECT_LOST = "subject_lost"
+    SUBJECT_TOO_CLOSE = "subject_too_close"
     TAKEOVER = "takeover"
     FAILSAFE = "failsafe"
     RC_LOST = "rc_lost"
@@ -61,6 +66,13 @@ class Home(Strict):
     z_m: float
     latitude_deg: float
     longitude_deg: float
+    altitude_m: float = 0.0  # above the sea
+
+    def in_odom(self, latitude_deg: float, longitude_deg: float, above_home_m: float) -> Array:
+        offset = enu_from_geodetic(
+            (latitude_deg, longitude_deg, above_home_m), (self.latitude_deg, self.longitude_deg, 0)
+        )
+        return offset + (self.x_m, self.y_m, self.z_m)  # noqa: RUF005
 
 
 class FlightState(Strict):

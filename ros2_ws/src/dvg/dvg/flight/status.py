@@ -11,6 +11,7 @@ from dvg_geometry.arrays import Array
 from dvg_geometry.px4 import Mode
 
 STILL_MPS = 0.5
+SWITCH_ON = 0.4  # of a control's position
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class VehicleStatus:
     home: Home | None = None
     has_sticks: bool = True
     switch: bool | None = None  # None while its position is not known
+    controls: Mapping[str, float] = field(default_factory=dict)  # the vehicle file's channels, from -1 to 1
     battery_percent: int | None = 100
     battery_low: bool = False
     clock_error_s: float = 0.0

@@ -71,7 +71,9 @@ class Px4Link:
     def __init__(self, port: Port, vehicle: Vehicle, shadow: bool) -> None:
         self.simulated = False  # until it has been proven
         self.feed_forward = FeedForward(vehicle.drag_per_s)
-        self.telemetry = Telemetry(vehicle.start_channel)
+        self.telemetry = Telemetry(
+            vehicle.start_channel, {name: channel for name, channel in vehicle.channels if channel}
+        )
         self.gimbal, self.camera = Gimbal(vehicle, port.system_id, port.send), Camera(port.send)
         self.port, self._shadow = port, shadow
         self._synced_s = self._requested_s = -math.inf

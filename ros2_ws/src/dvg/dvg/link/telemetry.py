@@ -1,6 +1,7 @@
 """Reads the autopilot's messages into a `VehicleStatus`."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +31,7 @@ _BAD_CHARGE_STATES = range(2, 7)  # from low to unhealthy
 
 
 class Telemetry:
-    def __init__(self, start_channel: int | None) -> None:
+    def __init__(self, start_channel: int | None, channels: Mapping[str, int]) -> None:
         self.clock, self.estimate = RemoteClock(), Estimate()
         self.truth: Motion | None = None  # the simulator's own state, relative to where it was first reported
         self.attitude_target: tuple[float, Rotation] | None = None  # for `dvg calibrate`
@@ -38,7 +39,7 @@ class Telemetry:
         self._status = VehicleStatus(
             mode=0, can_arm=False, armed=False, in_air=False, has_sticks=False, battery_percent=None
         )
-        self._start_channel = start_channel
+        self._start_channel, self._channels = start_channel, channels
         self._heard_s = self._rc_s = -math.inf
         self._critical = self._overridden = False
         self._low_batteries: dict[int, bool] = {}
@@ -100,6 +101,7 @@ class Telemetry:
             estimate_valid=self.estimate.is_valid(now_s),
             odometry_hz=self.estimate.rate_hz,
             switch=status.switch if now_s - self._rc_s < MAX_RC_SILENCE_S else None,
+            controls=status.controls if now_s - self._rc_s < MAX_RC_SILENCE_S else {},
             battery_low=any(self._low_batteries.values()) or (percent is not None and percent < MIN_BATTERY_PERCENT),
             clock_error_s=self.clock.error_s,
         )
@@ -114,13 +116,19 @@ class Telemetry:
 
     def _take_channels(self, now_s: float, fields: Fields) -> None:
         """Between its two ends a switch keeps its last position. After a silence that is not known."""
-        known = self._start_channel and self._start_channel <= fields["chancount"] and self._status.has_sticks
-        pulse_us = fields[f"chan{self._start_channel}_raw"] if known else 0
+        count = fields["chancount"] * self._status.has_sticks
+        pulses_us = {channel: fields[f"chan{channel}_raw"] for channel in range(1, min(count, 18) + 1)}
+        controls = {
+            name: min(max((pulses_us[channel] - 1500) / 500, -1.0), 1.0)
+            for name, channel in self._channels.items()
+            if SWITCH_OFF_US[0] <= pulses_us.get(channel, 0) <= SWITCH_ON_US[1]
+        }
+        pulse_us = pulses_us.get(self._start_channel or 0, 0)
         switch = self._status.switch if now_s - self._rc_s < MAX_RC_SILENCE_S else None
         if not SWITCH_OFF_US[1] < pulse_us < SWITCH_ON_US[0]:
             switch = pulse_us >= SWITCH_ON_US[0] if SWITCH_OFF_US[0] <= pulse_us <= SWITCH_ON_US[1] else None
         self._rc_s = now_s
-        self._set(switch=switch)
+        self._set(switch=switch, controls=controls)
 
     def _take_home(self, fields: Fields) -> None:
         place = numbers(fields, "latitude", "longitude", "altitude") / _PER_GEODETIC
@@ -140,8 +148,8 @@ class Telemetry:
 
     def _place_home(self, position: Array) -> None:
         if np.isfinite(position).all():
-            (x_m, y_m, z_m), (latitude_deg, longitude_deg, _) = position.round(3).tolist(), self._home.tolist()
-            self._set(home=Home(x_m=x_m, y_m=y_m, z_m=z_m, latitude_deg=latitude_deg, longitude_deg=longitude_deg))
+            values = *position.round(3).tolist(), *self._home.tolist()
+            self._set(home=Home(**dict(zip(Home.model_fields, values, strict=True))))
 
     def _take_truth(self, now_s: float, fields: Fields) -> None:
         """PX4 leaves this message's time at zero."""

@@ -25,7 +25,7 @@ from dvg.settings import NO_POLICY
 from dvg_geometry.errors import DvgError
 
 STATE_PERIOD_S = 0.09
-CENSUS_PERIOD_S = 0.1
+CENSUS_PERIOD_S, CONTROLS_PERIOD_S = 0.1, 0.04
 FAREWELL_S = 2.0
 
 
@@ -48,13 +48,14 @@ class AutopilotNode(FlightNode):
             self.lockstep.vehicle = self._link.port
         if settings.takeoff:
             say(f"Taking off to {TAKEOFF_HEIGHT_M:g} m")
-        self._stated_s = self._odometry_s = self._target_s = self._truth_s = -math.inf
+        self._stated_s = self._controlled_s = self._odometry_s = self._target_s = self._truth_s = -math.inf
         self._leave_s = math.inf
         self._checked: Future | None = None
         self._interrupted = False
 
         self._states, self._odometry = self.publisher(topics.STATE), self.publisher(topics.ODOMETRY)
         self._camera, self._targets = self.publisher(topics.CAMERA_POSE), self.publisher(topics.ATTITUDE_TARGET)
+        self._controls = self.publisher(topics.CONTROLS)
         self.subscribe(topics.SETPOINT, self._on_setpoint)
         self.follow_reports(lambda role, report: self._autopilot.take_report(self.now_s(), role, report))
         for request in (Request.START, Request.PAUSE, Request.STOP):
@@ -101,6 +102,9 @@ class AutopilotNode(FlightNode):
                 say(notice.text[0].upper() + notice.text[1:])
         self._publish_state(now_s)
         self._publish_motion()
+        if status.controls and now_s - self._controlled_s > CONTROLS_PERIOD_S:
+            self._controlled_s = now_s
+            self._controls.publish(messages.encode_controls(self.header(now_s, ""), status.controls))
         if self._checked is not None and self.state.phase is not Phase.CHECKING:
             checked, self._checked = self._checked, None
             checked.set_result("" if self.state.phase is Phase.ENGAGING else output.refusal or "it was called off")

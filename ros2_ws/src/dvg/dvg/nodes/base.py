@@ -36,25 +36,27 @@ class FlightNode(Node):
     """Inside a node every time is `now_s()`, which is monotonic, so that no deadline depends on the system clock."""
 
     linger_s = 0.0  # how long the node stays on after the flight has finished
+    live: tuple[str, ...] = ()  # the settings that can be changed while it runs
 
     def __init__(self, role: str, signals: list[int], settings: Settings | None = None) -> None:
         """The settings are the node's ROS parameters, unless they are given."""
-        super().__init__(role, start_parameter_services=False)
+        super().__init__(role, start_parameter_services=bool(self.live))
         self.role, self.signals = role, signals
         self.exit_status: int | None = None
         self.state = FlightState()
-        fixed = ParameterDescriptor(read_only=True, dynamic_typing=True)
-        self.settings = settings or parse_settings(
-            {name: self.declare_parameter(name, None, fixed).value for name in NODES[role].parameters}
-        )
+        self.settings = settings or parse_settings({name: self._parameter(name) for name in NODES[role].parameters})
         self.lockstep: Lockstep | None = None
-        if self.declare_parameter("lockstep", False, fixed).value is True:
+        if self._parameter("lockstep") is True:
             others = {name: spec.ends_run for name, spec in nodes_for(asdict(Settings())).items() if name != role}
             self.lockstep = Leader(self, signals, others, say) if role == "autopilot" else Follower(self, signals)
         self.vehicle, self.envelope = load_setup(self.settings)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._status, self._reported_s = Report(False, ""), 0.0
         self._finished_s = math.inf
+
+    def _parameter(self, name: str) -> object:
+        descriptor = ParameterDescriptor(read_only=name not in self.live, dynamic_typing=True)
+        return self.declare_parameter(name, None, descriptor).value
 
     def now_s(self) -> float:
         return self.lockstep.now_s if self.lockstep else time.monotonic()
@@ -63,7 +65,7 @@ class FlightNode(Node):
         (self.lockstep.every if self.lockstep else self.create_timer)(period_s, callback)
 
     def publisher(self, topic: topics.Topic) -> Any:
-        if self.lockstep:
+        if self.lockstep and not topic.outside:
             return self.lockstep.publisher(topic)
         return self.create_publisher(topic.kind, topic.name, topic.qos(publishing=True))
 
@@ -74,7 +76,7 @@ class FlightNode(Node):
             except ValueError as error:
                 self.warn_of_dropped(topic, error)
 
-        if self.lockstep:
+        if self.lockstep and not topic.outside:
             self.lockstep.subscribe(topic, receive)
         else:
             qos = replace(topic, depth=depth or topic.depth).qos(publishing=False)

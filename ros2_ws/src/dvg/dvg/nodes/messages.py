@@ -1,6 +1,7 @@
 """ROS messages to and from dvg's values. A message that cannot be decoded raises ValueError."""
 
 import array
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Odometry
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header, String
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
@@ -76,6 +77,23 @@ def decode_pose(message: geometry.PoseStamped) -> Pose:
 
 def decode_poses(message: geometry.PoseArray) -> list[Pose]:
     return [_read_pose(pose.position, pose.orientation) for pose in message.poses]
+
+
+def decode_subject(message: geometry.PoseStamped) -> Array:
+    """Its orientation is not used, and may be all zeros."""
+    if message.header.frame_id not in ("", ODOM) or not (np.abs(position := _read(message.pose.position)) < 1e6).all():
+        raise ValueError(f"a subject must be finite, and in the frame {ODOM}")
+    return position
+
+
+def encode_controls(header: Header, positions: Mapping[str, float]) -> JointState:
+    return JointState(header=header, name=list(positions), position=list(positions.values()))
+
+
+def decode_controls(message: JointState) -> dict[str, float]:
+    if not all(-1 <= position <= 1 for position in message.position):
+        raise ValueError("a control's position is not from -1 to 1")
+    return dict(zip(message.name, message.position, strict=True))
 
 
 def encode_scene(scene: str, seed: int) -> String:

@@ -8,15 +8,21 @@ from functools import partial
 from typing import Any
 
 from dvg.flight.feed import MAX_STAMP_LEAD_S
+from dvg.flight.planner import REPLAYING
 from dvg.flight.reason import Reason
 from dvg.flight.report import Report
 from dvg.flight.state import EndReason, FlightState, Phase
 from dvg.nodes import messages, topics
 from dvg.nodes.base import FlightNode, run_node, say
 from dvg.nodes.camera import FilmingCamera
+from dvg.nodes.logbook import Logbook
+from dvg.overlay import draw_overlay
+from dvg.takes.log import Entry
 from dvg.takes.writer import TakeWriter, require_space
+from dvg_geometry.pose import Pose
 from dvg_sim.scenes import whole_name
 
+OVERLAY_PERIOD_S = 0.09
 TAIL_S = 0.15  # of pictures after the shot's end
 MAX_LAG_S = 0.5  # how long they, and the cause of a failsafe, are waited for
 
@@ -34,10 +40,17 @@ class RecorderNode(FlightNode):
             self.settings = replace(self.settings, scene=whole_name(self.settings.scene))
         elif self.settings.sensors == "remote":
             self.subscribe(topics.SCENE, self._on_scene)
-        self._camera = FilmingCamera(self)
+        self._camera, self._logbook = FilmingCamera(self), Logbook(self, self._log)
+        self._overlays, self._overlaid_s = self.publisher(topics.OVERLAY), -math.inf
+        self._pose, self._plan, self._reason = Pose.identity(), list[Pose](), Reason.NONE
         simulated = self.settings.sensors != "real"
-        self._record(topics.TRUE_POSE if simulated else topics.CAMERA_POSE, self._add_pose)
-        self._record(self._camera.topic, self._add_image)
+        if simulated:
+            self._record(topics.TRUE_POSE, self._add_pose)
+        self._logbook.follow(
+            topics.CAMERA_POSE, partial(self._on_camera, self._add_camera if simulated else self._add_pose)
+        )
+        self._logbook.follow(topics.PLAN, self._on_plan)
+        self.subscribe(self._camera.topic, self._on_image, depth=20)
         self._record(
             topics.ODOMETRY, lambda take, time_s, odom: take.add_odometry(time_s, *messages.decode_odometry(odom))
         )
@@ -49,7 +62,7 @@ class RecorderNode(FlightNode):
             topics.SAFE_VELOCITY, lambda take, time_s, safe: take.add_safe(time_s, messages.decode_command(safe))
         )
         if simulated:
-            self.subscribe(topics.CLEARANCE, self._on_clearance)
+            self._logbook.follow(topics.CLEARANCE, self._on_clearance)
         self.follow_reports(self._on_report)
         self.follow_state()
         self.every(0.1, self._attend)
@@ -58,10 +71,12 @@ class RecorderNode(FlightNode):
         super().on_state(state)
         if state.phase.in_shot and state.shot != self._of_shot.shot:
             self.close()
-            self._began_s, self._ended_s, self._shown_s, self._trouble = self.now_s(), math.inf, 0, ""
+            self._began_s = math.inf if self.settings.replay else self.now_s()  # the way to its start is left out
+            self._ended_s, self._shown_s, self._trouble = math.inf, 0, ""
             self._of_shot, self._epoch = state, state.epoch
             with self._writing():
-                self._take = TakeWriter(self.settings, self.vehicle.camera.fps, state.shot)
+                self._take = TakeWriter(self.settings, self.vehicle.camera.fps, state.shot, home=state.home)
+                self._take.begin_log(self._logbook.about())
                 say(f"Recording to {self._take.folder}")
         elif state.end_reason is not EndReason.NONE:
             self._of_shot = state
@@ -88,7 +103,37 @@ class RecorderNode(FlightNode):
                 say(f"Take, cut short: {take.folder}")
 
     def _record(self, topic: topics.Topic, add: Callable[[TakeWriter, float, Any], None]) -> None:
-        self.subscribe(topic, partial(self._on_message, add), depth=20)
+        self._logbook.follow(topic, partial(self._on_message, add))
+
+    def _log(self, entry: Entry) -> bool:
+        with self._writing():
+            if self._take and self._take.log:
+                self._take.log.add(entry)
+                return True
+        return False
+
+    def _on_camera(self, add: Callable[[TakeWriter, float, Any], None], message: Any) -> None:
+        self._pose = messages.decode_pose(message)
+        self._on_message(add, message)
+
+    def _add_camera(self, take: TakeWriter, time_s: float, message: Any) -> None:
+        take.add_camera(time_s, self._pose)
+
+    def _on_plan(self, message: Any) -> None:
+        self._plan = [messages.decode_pose(pose) for pose in message.poses]
+
+    def _on_image(self, message: Any) -> None:
+        self._logbook.note(topics.FRAME, message.header)
+        self._on_message(self._add_image, message)
+        if self.now_s() - self._overlaid_s > OVERLAY_PERIOD_S and self._overlays.get_subscription_count():
+            self._overlaid_s, lens = (
+                self.now_s(),
+                self._camera.lens.raw if self._camera.lens else self.vehicle.camera.pinhole(),
+            )
+            drawn = draw_overlay(
+                self._camera.picture(message).rgb(), lens, self._pose, self._plan, self.state.phase, self._reason
+            )
+            self._overlays.publish(messages.encode_image(message.header, drawn))
 
     def _on_message(self, add: Callable[[TakeWriter, float, Any], None], message: Any) -> None:
         # A stamp from the future would stretch the take to reach it.
@@ -115,12 +160,17 @@ class RecorderNode(FlightNode):
         take.add_image(time_s, self._camera.picture(message).rgb())
 
     def _on_clearance(self, message: Any) -> None:
-        if self._take:
-            self._take.add_clearance(message.data)
+        with self._writing():
+            if self._take:
+                self._take.add_clearance(message.data)
 
     def _on_report(self, role: str, report: Report) -> None:
-        if self._take and role == "guard":
-            self._take.add_reason(Reason(report.message) if self.state.phase in _DIRECTED else Reason.NONE)
+        if role == "planner" and report.message == REPLAYING:
+            self._began_s = min(self._began_s, self.now_s())
+        if role == "guard":
+            self._reason = Reason(report.message)
+            if self._take and self._began_s < math.inf:
+                self._take.add_reason(self._reason if self.state.phase in _DIRECTED else Reason.NONE)
 
     def _attend(self) -> None:
         if self.now_s() > self._ended_s + MAX_LAG_S:

@@ -8,8 +8,8 @@ from geometry_msgs.msg import PoseArray, PoseStamped, QuaternionStamped, TwistSt
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2
-from std_msgs.msg import Float32, String
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, LaserScan, PointCloud2
+from std_msgs.msg import Float32, Header, String
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from dvg_geometry.sensors import AnySensor, CloudSensor, DepthSensor
@@ -25,6 +25,7 @@ class Topic:
     latched: bool = False
     reliable: bool = False  # at both ends, for a link that loses packets
     shared: bool = False  # by several publishers
+    outside: bool = False  # its other end is another program, which keeps to no lockstep
 
     def lossless(self) -> QoSProfile:
         """For lockstep, where a subscriber that is found late must miss nothing."""
@@ -64,6 +65,12 @@ DESIRED_VELOCITY = Topic("dvg/desired_velocity", TwistStamped)  # 15 Hz
 SETPOINT = Topic("dvg/setpoint", MultiDOFJointTrajectory)  # 30 Hz
 SAFE_VELOCITY = Topic("dvg/safe_velocity", TwistStamped)  # 30 Hz
 PLAN = Topic("dvg/plan", Path)  # with each chunk
+SEEN = Topic("dvg/seen", Image, depth=5)  # each picture that the policy is given, as it is given it
+DIRECTION = Topic("dvg/direction", String, depth=5)  # the live settings in JSON: 4 Hz, and on each change
+CONTROLS = Topic("dvg/controls", JointState, depth=5)  # the vehicle file's channels: 20 Hz, while they are heard
+SUBJECT = Topic("dvg/subject", PoseStamped, depth=5, outside=True)  # 2 Hz or more
+OVERLAY = Topic("dvg/overlay", Image, outside=True)  # up to 10 Hz, while it has a subscriber
+FRAME = Topic("camera/frame", Header)  # only in a log: that of each picture
 STATE = Topic("dvg/state", DiagnosticStatus, latched=True)  # 10 Hz, and on each change
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, depth=20, shared=True)  # 4 Hz from each node, and on each change
 SIM_VEHICLE = Topic("sim/vehicle", Odometry, depth=20)  # 50 Hz

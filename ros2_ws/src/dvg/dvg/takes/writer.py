@@ -7,6 +7,7 @@ import json
 import shutil
 from dataclasses import asdict
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,11 @@ from scipy.spatial.transform import Rotation
 
 from dvg.flight.guard import Command
 from dvg.flight.reason import Reason
+from dvg.flight.state import Home
+from dvg.report.take import write_report
 from dvg.settings import Settings
+from dvg.takes.log import LOG, LogWriter
+from dvg.takes.reader import Take
 from dvg.takes.shadow_map import draw_shadow_map
 from dvg.takes.table import Table
 from dvg_data.video import VideoWriter
@@ -40,10 +45,12 @@ def require_space(out: str) -> None:
 class TakeWriter:
     """Times are on any one clock. The take's own time starts at its first pose or image."""
 
-    def __init__(self, settings: Settings, fps: int, shot: int = 1, folder: Path | None = None) -> None:
+    def __init__(
+        self, settings: Settings, fps: int, shot: int = 1, folder: Path | None = None, home: Home | None = None
+    ) -> None:
         """By default in a new folder, named by the time."""
         require_space(str(folder or settings.out))
-        self._settings, self._fps, self._shot = settings, fps, shot
+        self._settings, self._fps, self._shot, self._home = settings, fps, shot, home
         self._began = datetime.now().astimezone()
         self.lens: Pinhole | None = None
         self.folder = folder or _new_folder(Path(settings.out).expanduser().absolute(), f"{self._began:%Y%m%d-%H%M%S}")
@@ -62,6 +69,26 @@ class TakeWriter:
         self._odometry = Table(self.folder / "odometry.csv", f"{_POSE},vx,vy,vz")
         self._targets = Table(self.folder / "attitude_target.csv", "t,qw,qx,qy,qz")
         self._commands = Table(self.folder / "commands.csv", _COMMANDS)
+        self._tables = [self._trajectory, self._odometry, self._targets, self._commands]
+        self.log: LogWriter | None = None
+
+    def begin_log(self, about: dict[str, str]) -> None:
+        self.log = LogWriter(self.folder / LOG, about)
+
+    def add_camera(self, time_s: float, camera: Pose) -> None:
+        """In `odom`, where the trajectory is in a scene."""
+        if self._has_begun(time_s):
+            self._cameras.add(self._take_time(time_s), camera.vector())
+
+    @cached_property
+    def _cameras(self) -> Table:
+        self._tables.append(Table(self.folder / "camera.csv", _POSE))
+        return self._tables[-1]
+
+    @cached_property
+    def _clearances(self) -> Table:
+        self._tables.append(Table(self.folder / "clearance.csv", "t,clearance_m"))
+        return self._tables[-1]
 
     def add_pose(self, time_s: float, camera: Pose) -> None:
         time_s = self._take_time(time_s)
@@ -98,6 +125,9 @@ class TakeWriter:
                 self._proposals.append((time_s, self._body.position, command.velocity, self._reason))
 
     def add_clearance(self, clearance_m: float) -> None:
+        """That of the last pose."""
+        if self._position is not None:
+            self._clearances.add(self.duration_s, [min(clearance_m, 1e4)])
         self.min_clearance_m = clearance_m if self.min_clearance_m is None else min(self.min_clearance_m, clearance_m)
 
     def add_reason(self, reason: Reason) -> None:
@@ -115,6 +145,7 @@ class TakeWriter:
             "detail": detail,
             "shot": self._shot,
             "frame": "odom" if self._settings.sensors == "real" else "scene",
+            "home": self._home and self._home.model_dump(),
             "began": self._began.isoformat(timespec="seconds"),
             "duration_s": round(self.duration_s, 3),
             "distance_m": round(self.distance_m, 3),
@@ -138,6 +169,8 @@ class TakeWriter:
         if self._proposals:
             with written_whole(self.folder / "shadow.png") as scratch:
                 draw_shadow_map(scratch, self._proposals)
+        if self.log:
+            write_report(Take(self.folder))
         return outcome
 
     def abandon(self, cause: str) -> None:
@@ -148,10 +181,9 @@ class TakeWriter:
             self.summarise(WRITE_FAILED, cause)
 
     def _close_files(self) -> None:
-        for table in (self._trajectory, self._odometry, self._targets, self._commands):
-            table.close()
-        if self._video:
-            self._video.close()
+        with contextlib.ExitStack() as files:
+            for file in filter(None, (self.log, self._video, *self._tables)):
+                files.callback(file.close)
 
     def _has_begun(self, time_s: float) -> bool:
         return self._zero_s is not None and time_s >= self._zero_s
