@@ -12,7 +12,11 @@ class Strict(BaseModel):
     @classmethod
     def _no_truth_value(cls, value: object, field: ValidationInfo) -> object:
         """YAML reads `no` as False, which would otherwise pass as the number 0."""
-        if isinstance(value, bool) and cls.model_fields[str(field.field_name)].annotation is not bool:
+        parts = value if isinstance(value, list) else [value]
+        if (
+            any(isinstance(part, bool) for part in parts)
+            and cls.model_fields[str(field.field_name)].annotation is not bool
+        ):
             raise ValueError("needs a number or a name, not yes, no, true or false")
         return value
 

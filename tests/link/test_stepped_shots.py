@@ -26,6 +26,25 @@ def until_idle(flight):
     flight.run(1)
 
 
+def test_the_vehicle_files_channels_pause_a_shot_and_reach_the_planner():
+    flight = SteppedFlight(airframe(channels={"pause": 6, "pace": 7, "mark": 12}))
+    flight.ground.channels[5:7] = 1000, 1750
+    flight.start().run(3)
+    assert flight.link.telemetry.status(flight.now_s, False).controls == {"pause": -1, "pace": 0.5}  # 12 is unused
+    flight.ground.channels[5] = 2000
+    flight.run(4)
+    assert flight.state.phase is Phase.PAUSED and flight.tap.speed < 0.1
+    flight.ground.channels[5] = 1000
+    flight.run(3)
+    assert flight.state.phase is Phase.FLYING and flight.tap.speed > 1.5
+    flight.ask(Request.STOP)
+    for flight.ground.channels[5] in (2000, 1000):  # it starts nothing
+        until_idle(flight)
+    assert (flight.state.phase, flight.state.shot) == (Phase.WAITING, 1)
+    with pytest.raises(ValueError, match="a channel of its own"):
+        airframe(channels={"pace": 8})
+
+
 def test_a_shot_begins_on_the_switchs_rising_edge_and_ends_on_its_falling_one():
     flight = SteppedFlight()
     for shot in (1, 2):

@@ -107,7 +107,7 @@ class Director:
         self._pace, self._nudge = Eased(self._asked_mps), Eased(np.zeros(3))
         self._fade, self._patience = Fade(), Patience()
         self._lock: Lock | None = None
-        self._locked = Eased(float(bool(direction.subject)))
+        self._locked = Eased(bool(direction.subject), 2 * EASE_S)
         self._locks = Eased(np.zeros(6))  # what a change of subject would make jump
         self.replay: Replay | None = None
         self.shot: Shot | None = None
@@ -177,7 +177,7 @@ class Director:
 
         held = rates_of(self._lock)
         if before and before is not self._lock:
-            self._locks = Eased(self._locks.value + rates_of(before) - held)
+            self._locks = Eased(self._locks.value + rates_of(before) - held, 2 * EASE_S)
         return held + self._locks.follow(0, dt)
 
     def _get_on(self, has_arrived: bool, left: float, dt: float) -> None:

@@ -23,14 +23,15 @@ class Fade:
 
 
 class Eased:
-    """Follows a step in about EASE_S, with no step in its own rate."""
+    """Follows a step in about `ease_s`, with no step in its own rate."""
 
-    def __init__(self, value: ArrayLike) -> None:
+    def __init__(self, value: ArrayLike, ease_s: float = EASE_S) -> None:
+        self._lag_s = ease_s / 5
         self._between = self.value = np.array(value, dtype=float)
 
     def follow(self, target: ArrayLike, dt: float) -> Array:
-        self._between = lagged(self._between, np.asarray(target), dt, EASE_S / 5)
-        self.value = lagged(self.value, self._between, dt, EASE_S / 5)
+        self._between = lagged(self._between, np.asarray(target), dt, self._lag_s)
+        self.value = lagged(self.value, self._between, dt, self._lag_s)
         return self.value
 
 

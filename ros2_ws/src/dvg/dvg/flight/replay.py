@@ -17,6 +17,7 @@ from dvg_geometry.pose import Pose
 MAX_APPROACH_M = 100.0  # to the nearest point of the path
 APPROACH_MPS, APPROACH_CLIMB_MPS = 3.0, 1.0
 SAME_GROUND_M = 10.0  # two homes this near are taken to be level with each other, which GPS cannot tell as well
+MAX_BEND_MPS2 = 1.2
 GAIN_PER_S, MAX_CORRECTION_MPS = 0.9, 1.5
 LEAD_S, SPAN_S = 0.4, 0.4  # of the velocity that is asked for: how far ahead it is read, and over how long
 SLOWING_M, WAITING_M = 0.5, 1.5  # behind the path's clock
@@ -79,7 +80,7 @@ class Replay:
         path = self._path
         here = path.at(self._clock_s)
         off = here[:3] - camera.position
-        rate = share * (pace_mps / self._cruise_mps if self.is_rolling else 1)
+        rate = share * (min(pace_mps / self._cruise_mps, self._fastest()) if self.is_rolling else 1)
         rate *= float(np.interp(off_m := math.hypot(*off), (SLOWING_M, WAITING_M), (1, 0)))
 
         def change(lead_s: float) -> Array:
@@ -93,6 +94,13 @@ class Replay:
             self.has_ended = self.is_rolling
             self._path, self._clock_s = self._recording, self._clock_s * self.has_ended
         return command
+
+    def _fastest(self) -> float:
+        """A clock that runs faster than the take's slows for the bends ahead."""
+        places = np.array([self._path.at(self._clock_s + ahead_s)[:3] for ahead_s in range(-1, 5)])
+        steps = np.diff(places, axis=0)
+        turning = np.linalg.norm(np.cross(steps[:-1], steps[1:]), axis=1) / (np.linalg.norm(steps[1:], axis=1) + 0.1)
+        return max(math.sqrt(MAX_BEND_MPS2 / (turning.max() + 1e-6)), 1)
 
     def _is_aimed(self, camera: Pose, row: Array) -> bool:
         return bool(np.abs(off_aim_rad(camera, row[3:])).max() < THERE_RAD)

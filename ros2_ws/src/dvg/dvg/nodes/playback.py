@@ -133,7 +133,7 @@ def _through_planner(entries: list[Entry], settings: Settings, vehicle: Vehicle,
 def _played(
     entries: list[Entry], inputs: dict[topics.Topic, Handler], outputs: dict[topics.Topic, Handler]
 ) -> Iterator[float]:
-    """Inputs count from when they were heard, and outputs from their stamps. At one time, they go in the order given."""
+    """Inputs count from when they were heard, and outputs from their stamps. Ties go in the order given."""
     events = [
         (_stamp_s(message) if topic in outputs else time_s, rank, topic, handle, message)
         for rank, (topic, handle) in enumerate((inputs | outputs).items())

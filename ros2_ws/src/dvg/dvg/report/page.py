@@ -9,5 +9,5 @@ _PAGES = Environment(
 )
 
 
-def page(name: str, **values: Any) -> bytes:
+def page(name: str, /, **values: Any) -> bytes:
     return _PAGES.get_template(f"{name}.html").render(values).encode(errors="replace")
