@@ -1,7 +1,7 @@
 """Keyframes, subject lock and replay, in the paper suite's scenes. Seed 0 is for reporting; tune on others.
 
-`keyframes` flies an ideal camera with no guard, so that the network alone steers. A keyframe's errors are taken where the
-camera comes nearest to it, and the last one's where the flight ends: its distance over the length of the straight legs,
+`keyframes` flies an ideal camera with no guard, so that the network alone steers. A keyframe's errors are taken where
+the camera comes nearest to it, and the last one's where the flight ends: its distance over the straight legs' length,
 and the angle of the rotation between the two cameras. `lock` and `replay` fly the vehicle and the guard.
 """
 
@@ -162,9 +162,8 @@ def replay(given, index, run):
 def show_columns(*names):
     def show(rows):
         for name, column in zip(names, np.array(rows, dtype=float).T, strict=True):
-            print(
-                f"{name}: least {column.min():.2f}, median {np.median(column):.2f}, mean {column.mean():.2f}, most {column.max():.2f}"
-            )
+            print(f"{name}: least, median and most", np.percentile(column, (0, 50, 100)).round(2), end="; ")
+            print(f"mean {column.mean():.2f}")
 
     return show
 

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>dvg</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Fly a PX4 drone like a videographer</description>
   <maintainer email="maintainers@dvg.invalid">The dvg maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ NODES = [path for path in sorted(Path("dvg/nodes").glob("*.py")) if "def main(" 
 
 setup(
     name="dvg",
-    version="0.3.0",
+    version="0.4.0",
     packages=find_packages(),
     package_data={
         "dvg.config": ["*.yaml", "*.xml", "*.rviz", "shots/*"],

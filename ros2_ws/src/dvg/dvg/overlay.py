@@ -25,5 +25,5 @@ def draw_overlay(rgb: Array, lens: Pinhole, camera: Pose, plan: list[Pose], phas
         pixels = (rail[:, :2] / rail[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)) * WIDTH / lens.width
         cv2.polylines(picture, [pixels.clip(-1e4, 1e4).astype(np.int32)], False, colour, 3, cv2.LINE_AA)
     text = f"{phase.value}   guard: {'clear' if reason is Reason.NONE else reason.value.replace('_', ' ')}"
-    picture[:30] //= 4
+    picture[:30] = picture[:30] // 4
     return cv2.putText(picture, text, (10, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, 1, cv2.LINE_AA)

@@ -29,7 +29,7 @@ class Route:
         soon = camera if lead is None else camera.moved(lead)
         while self._next < len(self.poses) - 1 and self._has_passed(soon, pace_mps):
             self._next += 1
-        rows, due_s = [], 0.0
+        rows, due_s = list[list[float]](), 0.0
         for before, pose in pairwise([soon, *self.poses[self._next : self._next + SLOTS]]):
             due_s += max(_time_s(before, pose, pace_mps), LAST_S if pose is self.poses[-1] else PASSING_S)
             if rows and due_s > HORIZON_S:

@@ -67,7 +67,7 @@ def _through_guard(entries: list[Entry], settings: Settings, vehicle: Vehicle) -
 
     def decide(now_s: float, message: Any) -> float:
         verdict = guard.decide(now_s)
-        return _apart(verdict and verdict.setpoint.state[1], messages.decode_setpoint(message).state[1])
+        return _apart(verdict.setpoint.state[1] if verdict else None, messages.decode_setpoint(message).state[1])
 
     inputs: dict[topics.Topic, Handler] = {}
     for index, sensor in enumerate(vehicle.sensors):
@@ -117,7 +117,7 @@ def _through_planner(entries: list[Entry], settings: Settings, vehicle: Vehicle,
 
     def decide(now_s: float, message: Any) -> float:
         command = planner.command(now_s)
-        return _apart(command and command.velocity, messages.decode_command(message).velocity)
+        return _apart(command.velocity if command else None, messages.decode_command(message).velocity)
 
     inputs: dict[topics.Topic, Handler] = {
         topics.DIRECTION: direct,

@@ -104,7 +104,7 @@ def _records(path: Path) -> Iterator[object]:
 
 def _definition(kind: str) -> str:
     """A message's fields, and then those of each that it holds, as MCAP wants them."""
-    kinds, parts = [kind], []
+    kinds, parts = [kind], list[str]()
     for each in kinds:
         package, name = each.split("/")
         lines = [f"{'=' * 80}\nMSG: {each}"] if parts else []
