@@ -9,12 +9,30 @@ from pydantic import ValidationError
 from dvg_geometry.errors import DvgError
 from dvg_geometry.strict import Strict, describe_invalid
 
-MAX_FILE_BYTES = 64_000
+MAX_FILE_BYTES, MAX_VALUES = 64_000, 20_000
 
 Contents = TypeVar("Contents", bound=Strict)
 
 
 class _NoRepeats(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases are counted as if they were written out, before any is."""
+        nodes: list[Any] = [node]
+        for each in nodes:
+            if not isinstance(each, yaml.ScalarNode):
+                nodes += each if isinstance(each, tuple) else each.value
+            if len(nodes) > MAX_VALUES:
+                raise yaml.MarkedYAMLError(problem="its aliases make it too large", problem_mark=node.start_mark)
+        return super().construct_document(node)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError) as error:  # as for the date 2027-13-45
+            raise yaml.MarkedYAMLError(
+                problem=f"{node.value!r:.40} is no value", problem_mark=node.start_mark
+            ) from error
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = []
         for key, _ in node.value:

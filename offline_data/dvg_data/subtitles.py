@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dvg_geometry.errors import DvgError
 
 MAX_BYTES = 2**28  # four hours of telemetry for each frame
-_TIME = r"(?:(\d+):)?(\d+):(\d+[.,]\d+)"
+_TIME = r"(?:(\d{1,9}):)?(\d{1,9}):(\d{1,9}[.,]\d{1,9})"
 _CUE = re.compile(rf"^(?:\d+[ \t]*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}.*$", re.MULTILINE)
 _CAMERA_DATA = re.compile(r"\biso ?[: ] ?\d|\bgps ?\(|\blatitude ?:|\bshutter ?:", re.IGNORECASE)
 _SOUNDS = re.compile(r"\[[^]]*\]|\([^)]*\)|[♪♫].*|&\w+;")

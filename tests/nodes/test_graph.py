@@ -5,6 +5,7 @@ import signal
 import time
 
 import numpy as np
+import psutil
 import pytest
 import rclpy
 from rclpy.signals import SignalHandlerOptions
@@ -66,6 +67,9 @@ def test_the_default_flight_leaves_a_take_worth_watching(fly, listener, valley):
     flight = fly()
     flight.until("  2.0 s")
     assert flight.pids.keys() == {*NODES, "standin"}
+    sockets = [each.laddr for pid in flight.pids.values() for each in psutil.Process(pid).net_connections()]
+    dds_ports = range(first := 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"]), first + 250)
+    assert {each.ip for each in sockets if each.port in dds_ports} == {"127.0.0.1"}
     published = {name: dict(listener.get_publisher_names_and_types_by_node(name, "/")) for name in NODES}
     assert {
         name: kinds[0] for node in published.values() for name, kinds in node.items()

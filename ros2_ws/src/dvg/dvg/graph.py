@@ -23,7 +23,7 @@ class NodeSpec:
     parameters: tuple[str, ...]
     ends_run: bool = True  # whether its exit ends the others
     patience_s: float = 5.0  # how long it may take to go when asked
-    profile: str = "fastdds.xml"
+    profile: str = ""
 
     def environment(self, settings: Mapping[str, object]) -> dict[str, str]:
         return graph_environment(str(settings["peer"] or ""), self.profile)
@@ -63,17 +63,19 @@ def in_lockstep(settings: Mapping[str, object]) -> bool:
     return own and str(settings["real_time"]).lower() not in ("1", "on", "t", "true", "y", "yes")
 
 
-def ros_environment(peer: str = "", profile: str = "fastdds.xml") -> dict[str, str]:
+def ros_environment(peer: str = "", profile: str = "") -> dict[str, str]:
     """Keeps DDS to this machine and any peer, with room for images. Humble has no peers, and uses its whole subnet."""
     environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} | ({"ROS_STATIC_PEERS": peer} if peer else {})
+    is_open = peer or os.environ.get("ROS_STATIC_PEERS")
+    profile = profile or ("fastdds-peer.xml" if is_open else "fastdds.xml")
     if os.environ.get("ROS_DISTRO") == "humble":
-        environment["ROS_LOCALHOST_ONLY"] = "0" if peer or os.environ.get("ROS_STATIC_PEERS") else "1"
+        environment["ROS_LOCALHOST_ONLY"] = "0" if is_open else "1"
     if "FASTRTPS_DEFAULT_PROFILES_FILE" not in os.environ:
         environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parent / "config" / profile)
     return environment
 
 
-def graph_environment(peer: str = "", profile: str = "fastdds.xml") -> dict[str, str]:
+def graph_environment(peer: str = "", profile: str = "") -> dict[str, str]:
     """For each node of the graph. Their arrays are small, and BLAS threads would only spin."""
     return ros_environment(peer, profile) | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 

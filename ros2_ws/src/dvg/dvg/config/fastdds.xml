@@ -7,11 +7,19 @@
       <type>SHM</type>
       <segment_size>33554432</segment_size>
     </transport_descriptor>
+    <!-- It takes the ports first, so that ROS's own transport cannot listen on every interface. -->
+    <transport_descriptor>
+      <transport_id>loopback</transport_id>
+      <type>UDPv4</type>
+      <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
+      <maxInitialPeersRange>32</maxInitialPeersRange>
+    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="dvg" is_default_profile="true">
     <rtps>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
+        <transport_id>loopback</transport_id>
       </userTransports>
     </rtps>
   </participant>
