@@ -25,6 +25,10 @@ def load_vehicle(name: str) -> Vehicle:
     return read_vehicle(path)
 
 
+def whole_vehicle_name(name: str) -> str:
+    return name if name in _NAMES else str(Path(name).expanduser().absolute())
+
+
 def load_script(name: str) -> Script:
     """A shipped shot by name, or a YAML file by path."""
     path = FOLDER / "shots" / f"{name}.yaml" if name in SHOTS else Path(name).expanduser()

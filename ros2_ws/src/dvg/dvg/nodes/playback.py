@@ -105,8 +105,8 @@ def _through_planner(entries: list[Entry], settings: Settings, vehicle: Vehicle,
         ask(now_s)
 
     def direct(_now_s: float, message: Any) -> None:
-        if (direction := Direction.model_validate_json(message.data)) != planner.direction:
-            planner.direct(direction)
+        logged, before = Direction.model_validate_json(message.data), planner.direction
+        planner.direct(before.changed(**{name: value for name, value in logged if value != getattr(before, name)}))
 
     def calibrate(_now_s: float, message: Any) -> None:
         planner.lens = messages.decode_camera(message)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dvg.config import whole_vehicle_name
 from dvg.flight.feed import MAX_STAMP_LEAD_S
 from dvg.flight.planner import REPLAYING
 from dvg.flight.reason import Reason
@@ -36,6 +37,7 @@ class RecorderNode(FlightNode):
         self._of_shot = FlightState()  # the last state of the take's own shot
         self._began_s, self._ended_s, self._shown_s = 0.0, math.inf, 0
         self._trouble, self._epoch = "", 0
+        self.settings = replace(self.settings, vehicle=whole_vehicle_name(self.settings.vehicle))
         if self.settings.sensors == "sim":
             self.settings = replace(self.settings, scene=whole_name(self.settings.scene))
         elif self.settings.sensors == "remote":
