@@ -73,14 +73,17 @@ class Replay:
 
     @property
     def left_s(self) -> float:
-        return float(self._path.times_s[-1] - self._clock_s + (not self.is_rolling) * self._recording.times_s[-1])
+        return float(
+            max(self._path.times_s[-1] - self._clock_s, 0) + (not self.is_rolling) * self._recording.times_s[-1]
+        )
 
     def command(self, camera: Pose, pace_mps: float, share: float, dt: float) -> Command:
         """The path's clock runs at `share` of the pace, and waits for a vehicle that is held back."""
         path = self._path
         here = path.at(self._clock_s)
         off = here[:3] - camera.position
-        rate = share * (min(pace_mps / self._cruise_mps, self._fastest()) if self.is_rolling else 1)
+        arriving = float(np.interp(path.times_s[-1] - self._clock_s, (0, 1.5), (0.3, 1)))
+        rate = share * (min(pace_mps / self._cruise_mps, self._fastest()) if self.is_rolling else arriving)
         rate *= float(np.interp(off_m := math.hypot(*off), (SLOWING_M, WAITING_M), (1, 0)))
 
         def change(lead_s: float) -> Array:
@@ -89,8 +92,8 @@ class Replay:
 
         correction = share * off * min(GAIN_PER_S, MAX_CORRECTION_MPS / max(off_m, 1e-6))
         command = Command(change(LEAD_S)[:3] + correction, rate_towards(camera, here[3:], change(SPAN_S / 3)[3:]))
-        self._clock_s = min(self._clock_s + rate * dt, path.times_s[-1])
-        if self._clock_s == path.times_s[-1] and off_m < THERE_M and self._is_aimed(camera, here):
+        self._clock_s += rate * dt
+        if self._clock_s >= path.times_s[-1] and off_m < THERE_M and self._is_aimed(camera, here):
             self.has_ended = self.is_rolling
             self._path, self._clock_s = self._recording, self._clock_s * self.has_ended
         return command
