@@ -29,6 +29,7 @@
   <data_reader profile_name="/dvg/attitude_target"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
   <data_reader profile_name="/dvg/camera_pose"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
   <data_reader profile_name="/dvg/state"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
+  <data_reader profile_name="/dvg/controls"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
   <data_reader profile_name="/sim/vehicle"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
   <data_reader profile_name="/diagnostics"><unicastLocatorList><locator><udpv4/></locator></unicastLocatorList></data_reader>
 </profiles>
