@@ -8,16 +8,17 @@ PYTHON := $(shell cd / && python3 -c "import sys; print(sys.executable)")
 PIP := -m pip install --quiet --disable-pip-version-check
 COLCON := colcon-core colcon-ros colcon-bash
 BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
+BOARDS := .venv-3.10/board.done .venv-3.14/board.done
 BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock"
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: fly test test-boards test-px4 lint workspace aircraft system lock
+.PHONY: fly test test-boards test-px4 lint workspace aircraft system browser lock
 
 fly: .venv/demo.done
 	@$(BIN)/dvg fly $(ARGS)
 
-test: lint
-	sh tools/system-packages.sh browser
+test:
+	@$(MAKE) --no-print-directory --jobs 3 lint browser $(if $(ARGS),,$(BOARDS))
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
@@ -28,7 +29,7 @@ endif
 
 # The flight code without torch or bpy: on JetPack 6's Python 3.10 with numpy 1, and on the newest of each.
 test-boards: | $(UV)
-	@$(MAKE) --no-print-directory --jobs 2 .venv-3.10/board.done .venv-3.14/board.done
+	@$(MAKE) --no-print-directory --jobs 2 $(BOARDS)
 	for python in 3.10 3.12; do \
 		echo numpy==1.26.4 | $(UV) pip compile --quiet --python .venv-3.10 --python-version $$python \
 			--python-platform aarch64-manylinux_2_35 --only-binary :all: --constraints - pyproject.toml \
@@ -67,6 +68,9 @@ aircraft:
 
 system:
 	@sh tools/system-packages.sh
+
+browser: | system
+	sh tools/system-packages.sh browser
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --extra dev --python-version 3.11 --python-platform x86_64-manylinux_2_35 \

@@ -106,7 +106,7 @@ def cimtr(
 def starter(
     out: Out,
     work: Annotated[Path | None, typer.Option(help="Keeps demonstrations between runs; by default, the cache.")] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="The expert flies the first, and the policy the rest.")] = 3,
+    rounds: Annotated[int, typer.Option(min=1, help="The expert flies the first, and the policy the rest.")] = 2,
     scenes: Annotated[int, typer.Option(min=1, help="In each round.")] = 38,
     images: Annotated[int, typer.Option(min=20, help="For each scene.")] = 650,
     steps: Annotated[int, typer.Option(min=1)] = 3000,
