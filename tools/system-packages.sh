@@ -14,7 +14,7 @@ packages="python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0 libsm6 libx11
 libraries="libEGL.so.1 libGL.so.1 libglib-2.0.so.0 libSM.so.6 libX11.so.6 libXfixes.so.3 libXi.so.6 libxkbcommon.so.0 libXrender.so.1 libXxf86vm.so.1"
 
 missing=""
-python3 -c "import ensurepip" 2>/dev/null || missing=" python3-venv"
+(cd / && python3 -c "import ensurepip") 2>/dev/null || missing=" python3-venv"
 known=$(PATH="$PATH:/sbin:/usr/sbin" ldconfig -p)
 for library in $libraries; do
     case "$known" in *"$library "*) ;; *) missing="$missing $library" ;; esac
