@@ -11,6 +11,7 @@ import av
 import numpy as np
 
 ROOT = Path(__file__).parents[1]
+KEPT = ROOT / "tests" / "kept"
 SCENE_SEED = 7000  # of the scenes that tests bake; figures are reported on others
 DVG = [sys.executable, "-m", "dvg"]
 

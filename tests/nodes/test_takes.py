@@ -5,7 +5,6 @@ import math
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,10 +22,10 @@ from dvg.takes.log import read_log
 from dvg_geometry.pose import rotation_from_wxyz
 from rig.airframe import DESCRIPTION
 from rig.directed import off_path_m
-from support import Flight, Take, assert_refused, dvg, wait_for
+from support import KEPT, Flight, Take, assert_refused, dvg, wait_for
 
 pytestmark = pytest.mark.xdist_group("takes")
-KEPT = Path(__file__).parents[1] / "kept" / "take-1"
+OLD = KEPT / "take-1"
 
 IN_BLENDER = """
 import bpy, json, sys
@@ -96,14 +95,14 @@ def test_its_log_gives_the_same_decisions(directed):
 
 
 def test_the_kept_log_still_gives_its_decisions_and_another_policy_does_not():
-    guard, planner = play_back(KEPT / "log.mcap")
+    guard, planner = play_back(OLD / "log.mcap")
     assert len(guard) > 100 and max(guard) < 1e-3
     assert max(planner) < 0.15  # another processor rounds int8 differently
-    assert max(play_back(KEPT / "log.mcap", "blind").planner) > 0.15
+    assert max(play_back(OLD / "log.mcap", "blind").planner) > 0.15
 
 
 def test_a_log_that_is_cut_anywhere_keeps_all_but_its_last_second(tmp_path):
-    whole, entries = (KEPT / "log.mcap").read_bytes(), read_log(KEPT / "log.mcap")[1]
+    whole, entries = (OLD / "log.mcap").read_bytes(), read_log(OLD / "log.mcap")[1]
     ends_s = set()
     for size in np.linspace(len(whole) // 2, len(whole), 60, dtype=int):
         for padding in (0, 5000):  # a file system may have grown the file, and not filled it
@@ -128,11 +127,11 @@ def test_a_reversed_replay_needs_only_the_take(directed, tmp_path):
 
 
 def test_blender_loads_its_camera_where_it_was(tmp_path):
-    assert dvg("take", "export", KEPT, "--out", tmp_path / "camera.gltf").returncode == 0
-    assert_refused(dvg("take", "export", KEPT, "--out", tmp_path / "camera.gltf"), "already exists")
+    assert dvg("take", "export", OLD, "--out", tmp_path / "camera.gltf").returncode == 0
+    assert_refused(dvg("take", "export", OLD, "--out", tmp_path / "camera.gltf"), "already exists")
     done = subprocess.run([sys.executable, "-c", IN_BLENDER, tmp_path / "camera.gltf", "60"], capture_output=True)
     matrix, view_rad = json.loads(next(line for line in done.stdout.splitlines() if line.startswith(b"[[")))
-    row = Take(KEPT).track[60]
+    row = Take(OLD).track[60]
     assert np.array(matrix)[:3, 3] == pytest.approx(row[1:4], abs=1e-3)
     assert np.array(matrix)[:3, :3] * (1, -1, -1) == pytest.approx(rotation_from_wxyz(row[4:]).as_matrix(), abs=1e-3)
     assert view_rad == pytest.approx(2 * math.atan(72 / 128))
