@@ -91,8 +91,7 @@ $(BIN)/python: | $(UV)
 # uv finds each Python, among pyenv's too, or fetches it. The guard is compiled here, where two can be at once.
 .venv-%/board.done: pyproject.toml | $(UV)
 	PATH="$$(printf '%s:' $$HOME/.pyenv/versions/$*.*/bin)$$PATH" $(UV) venv --quiet --allow-existing --python $* $(@D)
-	$(UV) pip install --quiet --python $(@D) "numpy$(if $(filter 3.10,$*),<,>=)2" --editable ".[cpu,ros]" \
-		$$(grep -E '^(hypothesis|psutil|pytest)==' requirements.lock)
+	$(UV) pip install --quiet --python $(@D) "numpy$(if $(filter 3.10,$*),<,>=)2" --editable ".[cpu,ros]" hypothesis psutil pytest
 	$(@D)/bin/python -c "from dvg.config import load_vehicle as v; from dvg.flight.guard import warm_up; warm_up(v('stereo-20m'))"
 	@touch $@
 

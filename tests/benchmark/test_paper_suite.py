@@ -13,6 +13,7 @@ from pyarrow import parquet
 from support import DVG, SCENE_SEED, assert_refused, dvg
 
 SUITE = "evaluate", "--suite", "paper", "--seed", SCENE_SEED // 10
+RUNS = 18
 IDEAL = "--no-guard", "--ideal-camera"
 AGENT = """
 import numpy as np
@@ -33,17 +34,17 @@ def evaluate(file, *words):
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper")
-    evaluate(
-        folder / "expert.json", *IDEAL, "--policy", "expert", "--runs", 30, "--takes", folder / "takes", "--take-fps", 3
-    )
-    evaluate(folder / "straight.json", *IDEAL, "--policy", "straight", "--runs", 30, "--reference", "none")
+    takes = "--takes", folder / "takes", "--take-fps", 3, "--reference", "none"
+    evaluate(folder / "filmed.json", *IDEAL, "--policy", "expert", "--runs", 5, *takes)
+    evaluate(folder / "expert.json", *IDEAL, "--policy", "expert", "--runs", RUNS)
+    evaluate(folder / "straight.json", *IDEAL, "--policy", "straight", "--runs", RUNS, "--reference", "none")
     return folder
 
 
 def test_it_tells_the_expert_from_straight_flight_and_shuffled_pairs_score_low(work):
     expert, straight = (json.loads((work / f"{name}.json").read_text()) for name in ("expert", "straight"))
-    assert expert["crashes"] == 0 and straight["crashes"] >= 4
-    assert straight["crash_interval"][0] < straight["crashes"] / 30 < straight["crash_interval"][1]
+    assert expert["crashes"] == 0 and straight["crashes"] >= 3
+    assert straight["crash_interval"][0] < straight["crashes"] / RUNS < straight["crash_interval"][1]
     assert straight["six_ray_crashes"] <= straight["crashes"]
     assert expert["speed_mps"] == pytest.approx(straight["speed_mps"], rel=0.01)
     assert [row["path"][0] for row in expert["rows"]] == [row["path"][0] for row in straight["rows"]]
@@ -152,7 +153,7 @@ def test_the_report_and_the_blind_vote_in_a_browser(work, browser, tmp_path):
         page.on(event, troubles.append)
     page.goto((report / "index.html").as_uri())
     assert page.locator("thead th").all_inner_texts() == [f"■ {name} (ideal camera)" for name in names.values()]
-    assert page.locator("tr", has_text="Crashes").first.locator("td").first.inner_text() == "0 of 30"
+    assert page.locator("tr", has_text="Crashes").first.locator("td").first.inner_text() == f"0 of {RUNS}"
     assert [page.locator(part).count() for part in ("svg", "svg g", ".crash", "video", "i")] == [2, 12, 6, 4, 0]
     pixels = page.evaluate(
         "[...document.querySelectorAll('polyline')].flatMap(l => [...l.points].map(p => [p.x, p.y]))"

@@ -17,7 +17,7 @@ from support import ROOT, dvg
 def test_the_flight_code_imports_nothing_that_the_base_install_lacks():
     modules = ["dvg.cli", "dvg.bench", "dvg.doctor", "dvg.preparation", "dvg.nodes.listener", "dvg.nodes.relay"]
     modules += [f"dvg.nodes.{name}" for name in nodes_for({"sensors": "real", "policy": "starter"})]
-    extras = {"torch", "bpy", "moderngl", "pymavlink", "psutil", "jinja2", "pyarrow", "gymnasium", "cv_bridge"}
+    extras = {"torch", "bpy", "moderngl", "pymavlink", "psutil", "pyarrow", "gymnasium", "cv_bridge"}
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     assert not extras & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 

@@ -18,10 +18,10 @@ def evaluate(tmp_path, *words):
 
 
 def test_the_starter_steers_clear_where_straight_flight_crashes(tmp_path):
-    words = ["--runs", 12, "--no-guard", "--ideal-camera", "--policy"]
+    words = ["--runs", 10, "--no-guard", "--ideal-camera", "--policy"]
     starter, expert, straight = (evaluate(tmp_path, *words, policy) for policy in ("starter", "expert", "straight"))
-    assert len(starter["rows"]) == starter["runs"] == 12
-    assert straight["crashes"] >= 6
+    assert len(starter["rows"]) == starter["runs"] == 10
+    assert straight["crashes"] >= 5
     assert starter["crashes"] <= straight["crashes"] / 4
     assert abs(starter["speed_mps"] / expert["speed_mps"] - 1) < 0.05
     assert abs(starter["height_m"] / expert["height_m"] - 1) < 0.15

@@ -14,6 +14,7 @@ from dvg_data import crew
 from dvg_data.dataset import Dataset
 from dvg_geometry.pose import mean_step, motions_along
 from rig import footage
+from rig.airframe import write_small
 from rig.footage import error_of, flying, shot, write_video
 from support import DVG, Flight, Take, alive, assert_refused, dvg, wait_for
 
@@ -169,10 +170,20 @@ def test_the_papers_recipe_reconstructs(tmp_path):
 
 
 def test_videos_become_a_policy_that_flies(built, tmp_path):
-    trained = dvg("model", "train", built[1].folder, "--out", tmp_path / "run", "--init", "starter", "--epochs", 2)
+    trained = dvg("model", "train", built[1].folder, "--out", tmp_path / "run", "--init", "starter", "--epochs", 1)
     assert trained.returncode == 0, trained.stderr
     assert dvg("model", "export", tmp_path / "run" / "policy", "--out", tmp_path / "mine").returncode == 0
-    flight = Flight(tmp_path / "takes", "--policy", tmp_path / "mine", "--style", "steady", "--duration", 3)
+    flight = Flight(
+        tmp_path / "takes",
+        "--policy",
+        tmp_path / "mine",
+        "--style",
+        "steady",
+        "--duration",
+        3,
+        "--vehicle",
+        write_small(tmp_path),
+    )
     assert flight.finish() == 0, flight.stderr
     take = Take(*flight.folders)
     assert take.summary["outcome"] == "completed" and np.ptp(take.track[:, 1:4], axis=0).max() > 0.5

@@ -28,7 +28,7 @@ def test_a_file_saved_on_windows_gives_the_same_vehicle(tmp_path, vehicle, encod
         ("topic: depth", "kind: cloud", "lowest_deg: Field required"),
         ("{pitch_up_deg: 12}", "{yaw_left_deg: 180}", "must see straight ahead"),
         ("    sky: clear\n    mount: {pitch_up_deg: 12}", "measured: true", "must set `sky`"),
-        (TEXT, "", "dictionary"),
+        (TEXT, "", "needs keys"),
         (TEXT, "#" * 70_000, "over 64000 bytes"),
     ],
     ids=lambda value: value[:20],

@@ -18,6 +18,7 @@ from dvg.evaluation.suite import pilot_in
 from dvg.evaluation.trial import Trial
 from dvg.nodes import messages, topics
 from dvg_geometry.px4 import Mode
+from rig.airframe import write_small
 from rig.router import stand_in
 from support import Flight, Take, alive, wait_for
 
@@ -106,10 +107,10 @@ def test_the_default_flight_leaves_a_take_worth_watching(fly, listener, valley):
     assert np.linalg.norm(end.position - track[-1, 1:4]) < 1.5
 
 
-def test_in_lockstep_stalls_change_nothing_in_the_flight(fly):
-    flight = fly("--duration", 4, "--scene", "town")
+def test_in_lockstep_stalls_change_nothing_in_the_flight(fly, tmp_path):
+    flight = fly(*(words := ("--duration", 4, "--scene", "town", "--vehicle", write_small(tmp_path))))
     assert flight.finish() == 0
-    flight = fly("--duration", 4, "--scene", "town")
+    flight = fly(*words)
     flight.until("  1.0 s")
     for name in ("sim_bridge", "planner", "guard", "autopilot", "standin"):
         os.kill(flight.pids[name], signal.SIGSTOP)

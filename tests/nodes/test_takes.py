@@ -20,7 +20,7 @@ from dvg.nodes import topics
 from dvg.nodes.playback import play_back
 from dvg.takes.log import read_log
 from dvg_geometry.pose import rotation_from_wxyz
-from rig.airframe import DESCRIPTION
+from rig.airframe import write_small
 from rig.directed import off_path_m
 from support import KEPT, Flight, Take, assert_refused, dvg, wait_for
 
@@ -42,9 +42,8 @@ print(json.dumps([[list(row) for row in camera.matrix_world], camera.data.angle_
 def directed(tmp_path_factory):
     """Also the answers to what was asked of it in flight, and the overlays that it sent."""
     folder = tmp_path_factory.mktemp("directed")
-    (folder / "small.yaml").write_text(yaml.safe_dump(DESCRIPTION | {"measured": False}))
     (folder / "shot.yaml").write_text("pace_mps: 2\nkeyframes: [{offset_m: [9, 2, 1], yaw_deg: 25, pitch_deg: -15}]\n")
-    words = "--vehicle", folder / "small.yaml", "--shot", folder / "shot.yaml", "--scene", "town"
+    words = "--vehicle", write_small(folder), "--shot", folder / "shot.yaml", "--scene", "town"
     flight, overlays = Flight(folder / "<b>takes", *words), []
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("director")

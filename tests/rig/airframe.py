@@ -20,6 +20,12 @@ def airframe(**changes):
     return Vehicle.model_validate(DESCRIPTION | changes)
 
 
+def write_small(folder):
+    """For a simulated flight that need not be worth watching."""
+    (folder / "small.yaml").write_text(yaml.safe_dump(DESCRIPTION | {"measured": False}))
+    return folder / "small.yaml"
+
+
 def write_files(folder):
     """The options that name them."""
     (folder / "vehicle.yaml").write_text(yaml.safe_dump(DESCRIPTION))

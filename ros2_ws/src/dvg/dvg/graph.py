@@ -70,7 +70,8 @@ def ros_environment(peer: str = "", profile: str = "") -> dict[str, str]:
     profile = profile or ("fastdds-peer.xml" if is_open else "fastdds.xml")
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "0" if is_open else "1"
-    if "FASTRTPS_DEFAULT_PROFILES_FILE" not in os.environ:
+    given = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE")
+    if given is None or given.endswith("dvg/config/fastdds.xml"):  # as it is set for drivers, which need no peer
         environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parent / "config" / profile)
     return environment
 
