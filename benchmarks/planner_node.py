@@ -27,8 +27,8 @@ def show(heard):
     print(f", of {len(delays_ms)}; the guard ran at {(len(setpoints_s) - 1) / np.ptp(setpoints_s):.1f} Hz")
 
 
-def alone(policy, seconds):
-    with fed(("planner", "guard"), (1920, 1080), sensors="real", policy=policy) as feeder:
+def alone(policy, seconds, width):
+    with fed(("planner", "guard"), (width, width * 9 // 16), sensors="real", policy=policy) as feeder:
         began_s, sizes_mb = time.monotonic(), []
         feeder.until(lambda: "planner" in feeder.reports)
         print(f"Ready after {time.monotonic() - began_s:.1f} s", flush=True)
@@ -40,7 +40,7 @@ def alone(policy, seconds):
         show(feeder)
 
 
-def graph(policy, seconds):
+def graph(policy, seconds, _width):
     with ros_context(), tempfile.TemporaryDirectory() as out:
         words = "fly", "--real-time", "--policy", policy, "--duration", str(seconds), "--out", out
         heard, flight = Listener(), subprocess.Popen([sys.executable, "-m", "dvg", *words])
@@ -52,5 +52,6 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("how", choices=["alone", "graph"])
 parser.add_argument("--policy", default="starter")
 parser.add_argument("--seconds", type=int, default=60)
+parser.add_argument("--width", type=int, default=1920, help="of the camera, for `alone`")
 given = parser.parse_args()
-{"alone": alone, "graph": graph}[given.how](given.policy, given.seconds)
+{"alone": alone, "graph": graph}[given.how](given.policy, given.seconds, given.width)
