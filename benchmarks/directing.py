@@ -141,10 +141,7 @@ def lock(given, index, run):
     apart_m = np.linalg.norm((flight.positions - points)[:, :2], axis=1)
     off_m = np.median(np.abs(apart_m[len(apart_m) // 2 :] - max(distance_m, 6.5)))
     believed_m = np.linalg.norm((np.array([each.position for each in flight.estimates]) - points)[:, :2], axis=1)
-    print(
-        f"{world.name}, {'moving' if index % 2 else 'fixed'}: {apart_m.min():.1f} m, {believed_m.min():.1f} by the estimate",
-        flight.ending,
-    )
+    print(f"Moving: {bool(index % 2)}; {apart_m.min():.1f} m, or {believed_m.min():.1f} by the estimate", flight.ending)
     return framed, apart_m.min(), off_m, flight.ending is None, min(map(world.clearance.at, flight.positions[::5]))
 
 
