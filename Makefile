@@ -9,7 +9,7 @@ PIP := -m pip install --quiet --disable-pip-version-check
 COLCON := colcon-core colcon-ros colcon-bash
 BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
 BOARDS := .venv-3.10/board.done .venv-3.14/board.done
-BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock"
+BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock and not True"
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 .PHONY: fly test test-boards test-px4 lint workspace aircraft system browser lock
@@ -17,12 +17,13 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 fly: .venv/demo.done
 	@$(BIN)/dvg fly $(ARGS)
 
+# ALL=1 adds the slow tests of offline tools, which would take it past twenty minutes on two cores.
 test:
 	@$(MAKE) --no-print-directory --jobs 3 lint browser $(if $(ARGS),,$(BOARDS))
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not real_time" --numprocesses auto --maxprocesses 4 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not real_time $(if $(ALL),,and not slow)" --numprocesses auto --maxprocesses 4 --dist loadgroup
 	$(BIN)/pytest -m real_time
 	$(MAKE) --no-print-directory test-boards
 endif

@@ -32,6 +32,7 @@ def alone(policy, seconds, width):
         began_s, sizes_mb = time.monotonic(), []
         feeder.until(lambda: "planner" in feeder.reports)
         print(f"Ready after {time.monotonic() - began_s:.1f} s", flush=True)
+        feeder.until(lambda: feeder.setpoints_s, 180)
         feeder.film(True)
         for end_s in time.monotonic() + np.linspace(0, seconds, 7)[1:]:
             feeder.until(lambda end_s=end_s: time.monotonic() > end_s, seconds)

@@ -34,11 +34,17 @@ def evaluate(file, *words):
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper")
-    takes = "--takes", folder / "takes", "--take-fps", 3, "--reference", "none"
-    evaluate(folder / "filmed.json", *IDEAL, "--policy", "expert", "--runs", 5, *takes)
     evaluate(folder / "expert.json", *IDEAL, "--policy", "expert", "--runs", RUNS)
     evaluate(folder / "straight.json", *IDEAL, "--policy", "straight", "--runs", RUNS, "--reference", "none")
     return folder
+
+
+@pytest.fixture(scope="module")
+def filmed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("filmed")
+    takes = "--takes", folder / "takes", "--take-fps", 3, "--reference", "none"
+    evaluate(folder / "filmed.json", *IDEAL, "--policy", "expert", "--runs", 5, *takes)
+    return folder / "takes"
 
 
 def test_it_tells_the_expert_from_straight_flight_and_shuffled_pairs_score_low(work):
@@ -60,6 +66,7 @@ def test_a_users_agent_flies_what_the_baseline_does(work, tmp_path):
     assert_refused(dvg(*SUITE, "--json", tmp_path / "a.json", "--policy", f"{tmp_path}/mine.py:other"), "no function")
 
 
+@pytest.mark.slow
 def test_another_look_or_view_changes_what_a_policy_sees_and_nothing_else(work, tmp_path):
     words = [*IDEAL, "--runs", 2, "--sample", 1, "--duration", 1, "--reference", "none"]
     options = [], ["--look", "unseen"], ["--view", 65]
@@ -89,8 +96,9 @@ def test_the_default_is_guarded_and_the_same_seed_gives_the_same_result(tmp_path
     assert first["settings"]["guard"] and 1 < first["speed_mps"] < 4.5
 
 
-def test_takes_become_a_dataset_and_that_a_reference(work, tmp_path):
-    takes, dataset = sorted((work / "takes").iterdir()), tmp_path / "flights"
+@pytest.mark.slow
+def test_takes_become_a_dataset_and_that_a_reference(filmed, tmp_path):
+    takes, dataset = sorted(filmed.iterdir()), tmp_path / "flights"
     assert dvg("data", "takes", *takes[:3], "--out", dataset).returncode == 0
     made = {path: path.stat().st_mtime_ns for path in (dataset / "clips").iterdir()}
     assert dvg("data", "takes", *takes[:5], "--out", dataset).returncode == 0
@@ -112,8 +120,9 @@ def test_takes_become_a_dataset_and_that_a_reference(work, tmp_path):
     assert result["reference_dataset"] == "flights" and result["kinetic_fid"] > 0
 
 
-def test_a_take_renders_again_and_resumes(work, tmp_path):
-    take = shutil.copytree(work / "takes" / "run-0003", tmp_path / "take")
+@pytest.mark.slow
+def test_a_take_renders_again_and_resumes(filmed, tmp_path):
+    take = shutil.copytree(filmed / "run-0003", tmp_path / "take")
     words = "take", "render", take, "--quick", "--size", "64x36", "--fps", 3
     first = subprocess.Popen([*DVG, *map(str, words)], stdout=subprocess.DEVNULL)
     while len(kept := list(take.glob(".*.frames/*.png"))) < 3:

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from dvg.cli import main
 from dvg.graph import claim_ros_domain
 from dvg_model.runtime.bundle import find_bundle
 from support import assert_refused, dvg
@@ -32,13 +33,22 @@ def no_take_is_left(tmp_path, monkeypatch):
         ("--scene gone.glb", ["no scene file", "gone.glb"]),
         ("--envelope site.plan", ["holds only zones", "docs/envelopes.md"]),
         ("--shadow --takeoff", ["cannot take off"]),
+        ("--shot zoom", ["unknown shot 'zoom'", "push-in"]),
+        ("--shot crane --policy blind", ["trained without keyframes"]),
+        ("--replay .", ["not a take"]),
+        ("--reverse", ["add --replay"]),
         ("--system-id 0", ["system_id"]),
         ("--connection 14540", ["unknown connection", "udpin://"]),
         ("--out /dev/null/takes", ["not a writable folder", "--out"]),
     ],
 )
-def test_a_bad_setting_gets_one_line(words, phrases):
-    assert_refused(dvg("fly", *words.split()), *phrases)
+def test_a_bad_setting_gets_one_line(words, phrases, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["dvg", "fly", *words.split()])
+    monkeypatch.setattr("dvg.graph.claim_ros_domain", lambda: None)  # a claim would outlast the test
+    with pytest.raises(SystemExit) as ended:
+        main()
+    (line,) = ended.value.code.splitlines()
+    assert all(phrase in line for phrase in phrases)
 
 
 def test_a_damaged_bundle(tmp_path):

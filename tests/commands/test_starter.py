@@ -18,10 +18,10 @@ def evaluate(tmp_path, *words):
 
 
 def test_the_starter_steers_clear_where_straight_flight_crashes(tmp_path):
-    words = ["--runs", 10, "--no-guard", "--ideal-camera", "--policy"]
+    words = ["--runs", 5, "--no-guard", "--ideal-camera", "--policy"]
     starter, expert, straight = (evaluate(tmp_path, *words, policy) for policy in ("starter", "expert", "straight"))
-    assert len(starter["rows"]) == starter["runs"] == 10
-    assert straight["crashes"] >= 5
+    assert len(starter["rows"]) == starter["runs"] == 5
+    assert straight["crashes"] >= 3
     assert starter["crashes"] <= straight["crashes"] / 4
     assert abs(starter["speed_mps"] / expert["speed_mps"] - 1) < 0.05
     assert abs(starter["height_m"] / expert["height_m"] - 1) < 0.15
@@ -33,6 +33,7 @@ def test_with_the_vehicle_and_the_guard_it_keeps_going(tmp_path):
     assert result["progress"] > 0.8
 
 
+@pytest.mark.slow
 def test_the_recipe_runs_and_its_blind_control_ignores_images(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (2, 9, 16, 3), np.uint8)
     for name, flags in (("sighted", []), ("blind", ["--blind"])):

@@ -158,6 +158,7 @@ def test_straight_flight_is_reconstructed(shared, tmp_path):
     assert error_of(found, np.loadtxt(shared / "clips" / "forward.tum")[:, 1:4]) < 0.001
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_reconstructs(tmp_path):
     video = write_video(tmp_path / "a.mp4", [rgb[45:-45, 80:-80] for rgb in shot(lambda t: flying(2 * t), 15)])
     assert (

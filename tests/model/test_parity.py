@@ -123,6 +123,7 @@ def test_int8_features_stay_close_to_transformers_on_real_stills(shared):
         assert torch.cosine_similarity(wanted, torch.tensor(quantised.features(rgb))).mean() >= 0.995
 
 
+@pytest.mark.slow
 def test_one_command_imports_by_name_and_the_result_flies(shared, depth_model, tmp_path):
     """The hub is a cache that holds the first release's fixture."""
     backbone.backbone_path((168, 294), (5, 9), "int8")  # while the real hub is in reach

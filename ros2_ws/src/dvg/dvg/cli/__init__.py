@@ -30,7 +30,7 @@ app.add_typer(model.app, name="model")
 _EXTRAS = {"rclpy": "ros", "cv2": "cpu"}
 _EXTRAS |= dict.fromkeys(("pyarrow", "pycolmap", "scenedetect", "filterpy", "yt_dlp", "distributed", "h5py"), "data")
 _EXTRAS |= dict.fromkeys(("torch", "onnxscript", "accelerate", "transformers"), "train")
-_EXTRAS |= dict.fromkeys(("moderngl", "psutil", "jinja2"), "sim")
+_EXTRAS |= dict.fromkeys(("moderngl", "psutil"), "sim")
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ SLOW_S = 60.0
 MAX_CATCH_UP_S = 0.25
 
 
-class _NeverRun(ReentrantCallbackGroup):
+class NeverRun(ReentrantCallbackGroup):
     """Keeps a subscription from the executor."""
 
     def can_execute(self, _entity: Any) -> bool:
@@ -60,7 +60,7 @@ class Lockstep:
         self._sent: Counter[str] = Counter()
         self._inboxes: list[_Inbox] = []
         self._timers: list[list[Any]] = []
-        self._group = _NeverRun()
+        self._group = NeverRun()
 
     def publisher(self, topic: topics.Topic) -> _Counted:
         return _Counted(self._node.create_publisher(topic.kind, topic.name, topic.lossless()), topic.name, self._sent)

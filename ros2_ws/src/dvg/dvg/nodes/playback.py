@@ -88,21 +88,26 @@ def _through_planner(entries: list[Entry], settings: Settings, vehicle: Vehicle,
 
     planner = Planner(*brief_for(settings, vehicle, script))
     policy = None if settings.replay else Policy.load(settings.policy, provider="cpu")
-    seen = {_stamp_s(message): raw_picture(message).rgb for _, message in _decoded(entries, topics.SEEN)}
+    # A stamp that has been through a node's clock is off by microseconds.
+    frames_s = np.array([-np.inf, *(messages.seconds(header.stamp) for _, header in _decoded(entries, topics.FRAME))])
+    seen = {
+        frames_s[np.abs(frames_s - _stamp_s(message)).argmin()]: raw_picture(message).rgb
+        for _, message in _decoded(entries, topics.SEEN)
+    }
     asked: list[Question] = []
 
-    def ask(now_s: float) -> None:
-        if planner.next_capture_s in seen and (question := planner.question(now_s)):
+    def ask() -> None:
+        if planner.next_capture_s in seen and (question := planner.question(np.inf)):  # it was due then
             asked.append(question)
 
-    def take_camera(now_s: float, message: Any) -> None:
+    def take_camera(_now_s: float, message: Any) -> None:
         planner.take_camera(_stamp_s(message), messages.decode_pose(message))
-        ask(now_s)
+        ask()
 
     def take_frame(now_s: float, header: Any) -> None:
         capture_s = messages.seconds(header.stamp)
         planner.take_image(now_s, capture_s, np.array(capture_s), lambda: seen[capture_s]())
-        ask(now_s)
+        ask()
 
     def direct(_now_s: float, message: Any) -> None:
         logged, before = Direction.model_validate_json(message.data), planner.direction

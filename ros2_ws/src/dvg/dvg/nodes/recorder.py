@@ -86,6 +86,8 @@ class RecorderNode(FlightNode):
             self._ended_s = min(self._ended_s, self.now_s())
 
     def close(self) -> None:
+        if self._take:
+            self._logbook.poll()
         ending = self._of_shot
         reason = EndReason.INTERRUPTED if ending.end_reason is EndReason.NONE else ending.end_reason
         with self._writing():
