@@ -91,6 +91,16 @@ def test_a_policy_without_a_guide_refuses_keyframes(brief):
         Directed(brief, Direction(), START).change(marks=[Keyframe.at(START)])
 
 
+def test_the_next_shot_is_steered_for_the_marks_until_the_estimate_resets(brief):
+    flight = Directed(replace(brief, is_guided=True), Direction(pace=3), START)
+    flight.enter(Phase.WAITING)
+    flight.run(0.1).change(marks=[Keyframe.at(Pose(np.array([9, 0, 12.0]), START.rotation))])
+    flight.enter(Phase.FLYING)
+    assert flight.run(0.1).questions[-1].keyframes == pytest.approx(np.array([[0, 0, 18, 1, 0, 0, 0, 45]]), abs=0.01)
+    flight.planner.take_state(1, flight.state.model_copy(update={"epoch": 1}))
+    assert not flight.planner.direction.marks
+
+
 def test_every_live_change_is_eased(brief):
     flight, speeds = Directed(brief, Direction(pace=2), START).run(5), []
     for changes in ({"pace": 5}, {"style": "steady", "seed": 4}, {"nudge_left": 1, "nudge_turn": -1}):

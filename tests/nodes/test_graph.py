@@ -1,5 +1,6 @@
 """The five nodes as processes, over real DDS and real MAVSDK."""
 
+import json
 import os
 import signal
 import time
@@ -9,6 +10,7 @@ import psutil
 import pytest
 import rclpy
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from dvg.config import load_vehicle
@@ -177,7 +179,15 @@ def test_without_takeoff_the_services_run_the_shot(fly, listener):
         time.sleep(0.2)
         return answer.result()
 
-    states = []
+    def turn(**positions):
+        knobs.publish(messages.encode_controls(Header(), {name: float(at) for name, at in positions.items()}))
+        rclpy.spin_once(listener, timeout_sec=0.1)
+
+    states, directions = [], [{}]
+    knobs = listener.create_publisher(topics.CONTROLS.kind, topics.CONTROLS.name, 5)
+    listener.create_subscription(
+        topics.DIRECTION.kind, topics.DIRECTION.name, lambda heard: directions.append(json.loads(heard.data)), 1
+    )
     listener.create_subscription(
         topics.STATE.kind, topics.STATE.name, states.append, topics.STATE.qos(publishing=False)
     )
@@ -186,6 +196,9 @@ def test_without_takeoff_the_services_run_the_shot(fly, listener):
         flight.until("dvg/start")
         assert call("pause").message == "not possible while waiting"
         assert not px4.tap.setpoints()
+        assert call("mark").message.startswith("{odom_m: [")
+        wait_for(lambda: turn(mark=-1, pace=1) or turn(mark=1, pace=1) or len(directions[-1].get("marks", ())) > 1)
+        assert directions[-1]["pace"] > 5 and call("clear_marks").success
         wait_for(lambda: call("start").success, 60)
         flight.until("  3.0 s")
         assert call("pause").success
