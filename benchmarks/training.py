@@ -1,4 +1,4 @@
-"""`dvg model train --views 2` against plain fp32 training with the backbone in the loop, on one dataset.
+"""`dvg model train --views N` against plain fp32 training with the backbone in the loop, on one dataset.
 
 Both train the same network from the same weights, by the same recipe. The feature cache starts empty, and filling it
 is timed. Plain training has transformers' DINOv2 and torch's attention, and augments each use of a clip afresh.
@@ -53,10 +53,11 @@ def main():
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--size", choices=SIZES, default="small")
     parser.add_argument("--batch", type=int, default=4)
+    parser.add_argument("--views", type=int, default=3)
     given = parser.parse_args()
     dataset, config = Dataset(given.dataset), Network(variant="C", **SIZES[given.size])
     backbone_path(config.image_size, config.grid, "int8")
-    ours = train(dataset, config, Recipe(batch=given.batch, views=2))
+    ours = train(dataset, config, Recipe(batch=given.batch, views=given.views))
     with plainly():
         plain = train(dataset, config, Recipe(batch=given.batch))
     for name, (rate, loss) in {"dvg": ours, "plain": plain}.items():
