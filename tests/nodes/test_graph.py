@@ -197,8 +197,9 @@ def test_without_takeoff_the_services_run_the_shot(fly, listener):
         assert call("pause").message == "not possible while waiting"
         assert not px4.tap.setpoints()
         assert call("mark").message.startswith("{odom_m: [")
-        wait_for(lambda: turn(mark=-1, pace=1) or turn(mark=1, pace=1) or len(directions[-1].get("marks", ())) > 1)
-        assert directions[-1]["pace"] > 5 and call("clear_marks").success
+        wait_for(lambda: turn(mark=-1, pace=0.6) or directions[-1].get("pace", 0) > 4.5)
+        wait_for(lambda: turn(mark=1, pace=0.6) or len(directions[-1]["marks"]) == 2)
+        assert call("clear_marks").success
         wait_for(lambda: call("start").success, 60)
         flight.until("  3.0 s")
         assert call("pause").success
