@@ -9,7 +9,7 @@ PIP := -m pip install --quiet --disable-pip-version-check
 COLCON := colcon-core colcon-ros colcon-bash
 BUILD := cd ros2_ws && ../$(ROS_VENV)/bin/python -m colcon build
 BOARDS := .venv-3.10/board.done .venv-3.14/board.done
-BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock and not True"
+BOARD_TESTS := -q tests/nodes/test_messages.py tests/nodes/test_pictures.py tests/nodes/test_planner_node.py -k "not another_clock"
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 .PHONY: fly test test-boards test-px4 lint workspace aircraft system browser lock

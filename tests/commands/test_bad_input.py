@@ -1,5 +1,6 @@
 import shutil
 import socket
+from types import SimpleNamespace
 
 import pytest
 
@@ -42,13 +43,14 @@ def no_take_is_left(tmp_path, monkeypatch):
         ("--out /dev/null/takes", ["not a writable folder", "--out"]),
     ],
 )
-def test_a_bad_setting_gets_one_line(words, phrases, monkeypatch):
+def test_a_bad_setting_gets_one_line(words, phrases, monkeypatch, capfd):
     monkeypatch.setattr("sys.argv", ["dvg", "fly", *words.split()])
     monkeypatch.setattr("dvg.graph.claim_ros_domain", lambda: None)  # a claim would outlast the test
     with pytest.raises(SystemExit) as ended:
         main()
-    (line,) = ended.value.code.splitlines()
-    assert all(phrase in line for phrase in phrases)
+    assert_refused(
+        SimpleNamespace(returncode=ended.value.code, stderr=capfd.readouterr().err + ended.value.code), *phrases
+    )
 
 
 def test_a_damaged_bundle(tmp_path):

@@ -40,8 +40,13 @@ class Logbook:
         return {"settings": json.dumps(settings)} | {name: each.model_dump_json() for name, each in models.items()}
 
     def follow(self, topic: topics.Topic, callback: Callable[[Any], object] | None = None) -> None:
+        def receive(message: Any) -> None:
+            self.note(topic, message)
+            if callback:
+                callback(message)
+
         if self._node.lockstep:
-            self._node.subscribe(topic, lambda message: self._hear(topic, callback, serialize_message(message), 0))
+            self._node.subscribe(topic, receive)
         else:
             qos = replace(topic, depth=DEPTH).qos(publishing=False)
             held = self._node.create_subscription(
@@ -50,7 +55,7 @@ class Logbook:
             self._polled.append((held, topic, callback))
 
     def note(self, topic: topics.Topic, message: Any) -> None:
-        self._hear(topic, None, serialize_message(message), 0)
+        self._log(topic, serialize_message(message), 0)
 
     def poll(self) -> None:
         """rclpy's executor would take more time over each of these messages than the log does."""
@@ -64,14 +69,14 @@ class Logbook:
                     )
         for heard_s, topic, callback, data in sorted(heard, key=lambda each: each[0]):
             try:
-                self._hear(topic, callback, data, max(time.time() - heard_s, 0))
+                self._log(topic, data, max(time.time() - heard_s, 0))
+                if callback:
+                    callback(deserialize_message(data, topic.kind))
             except ValueError as error:
                 self._node.warn_of_dropped(topic, error)
 
-    def _hear(self, topic: topics.Topic, callback: Callable[[Any], object] | None, data: bytes, ago_s: float) -> None:
+    def _log(self, topic: topics.Topic, data: bytes, ago_s: float) -> None:
         time_s = self._node.now_s() + self._node.ros_minus_monotonic_s() - ago_s
         self._prelude.append(Entry(time_s, topic.name.removeprefix("/"), kind_of(topic.kind), data))
         while self._prelude and (self._write(self._prelude[0]) or time_s - self._prelude[0].time_s > PRELUDE_S):
             self._prelude.popleft()
-        if callback:
-            callback(deserialize_message(data, topic.kind))
